@@ -20,7 +20,7 @@ import tritonclient.grpc as triton_grpc
 from tritonclient.utils import np_to_triton_dtype
 
 from tritone.server.process import Address, Server
-from tritone.server.repository import default_repository
+from tritone.server.repository import default_repository, loading, models_of
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("TRITONE_TEST_DATA", ROOT.parent / "shared/data"))
@@ -31,7 +31,10 @@ GREEDY = {"temperature": 0}
 
 @contextlib.contextmanager
 def serving(model, *, only=(), edits=None, dtype="float32", vllm=None, voices=None, variables=None):
-    """A real tritonserver. `edits` maps a model's name to (old, new) replacements in its config.pbtxt."""
+    """A real tritonserver, with XTTS's models or `only` those named.
+
+    `edits` maps a model's name to an (old, new) replacement in its config.pbtxt.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         repository, log = Path(scratch, "repository"), Path(scratch, "log")
         shutil.copytree(default_repository(), repository)
@@ -47,7 +50,7 @@ def serving(model, *, only=(), edits=None, dtype="float32", vllm=None, voices=No
             "TRITONE_MAX_FRAMES": "512",
             "TRITONE_VLLM": json.dumps(engine | (vllm or {})),
         } | (variables or {})
-        flags = ["--model-control-mode=explicit", *(f"--load-model={name}" for name in only or ["*"])]
+        flags = loading(only or models_of())
         try:
             with Server(Address.private(), repository, variables, flags, log) as server:
                 yield server

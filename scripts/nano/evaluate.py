@@ -13,7 +13,7 @@ import piper
 import teacher
 
 from tritone.server.process import Address, Server
-from tritone.server.repository import default_repository
+from tritone.server.repository import default_repository, loading, models_of
 from tritone_client import Audio
 from tritone_client.bench.listening import Listener, recite
 from tritone_client.bench.workload import Workload, everyday_sentences
@@ -26,7 +26,13 @@ def nano(model: str) -> dict[str, list[Audio]]:
     speech, address = {}, Address.private()
     with (
         tempfile.TemporaryDirectory() as scratch,
-        Server(address, default_repository(), {"TRITONE_MODEL": model}, log=Path(scratch, "log")),
+        Server(
+            address,
+            default_repository(),
+            {"TRITONE_MODEL": model},
+            loading(models_of()),
+            Path(scratch, "log"),
+        ),
     ):
         for target, callers in WAYS:
             began, name = time.monotonic(), f"{target} x{callers}"

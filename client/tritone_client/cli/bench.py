@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from tritone.server.repository import models_of
 from tritone_client.bench import listening, load, report, workload
 from tritone_client.cli import inputs, launch
 from tritone_client.client import Client
@@ -91,7 +92,7 @@ def _load(args: argparse.Namespace, work: workload.Workload) -> dict[str, Any]:
     wanted = math.ceil((args.rate or args.concurrency) / _CALLERS_PER_PROCESS)
     processes = args.processes or max(1, min(wanted, (os.cpu_count() or 1) // 4))
     plan = load.Load(args.concurrency, args.rate, args.live, args.warmup, args.seconds, processes)
-    with launch.server_url(args, ["*"]) as url:
+    with launch.server_url(args, models_of()) as url:
         if not (work.voices or args.new_voices):
             with Client(url) as client:
                 work.voices.extend(
@@ -105,7 +106,7 @@ def _load(args: argparse.Namespace, work: workload.Workload) -> dict[str, Any]:
 
 def _listen(args: argparse.Namespace, work: workload.Workload) -> dict[str, Any]:
     listener = listening.Listener(args.whisper)
-    with launch.server_url(args, ["*"]) as url:
+    with launch.server_url(args, models_of()) as url:
         speech = listening.recite(
             url, dataclasses.replace(work, voices=work.voices or [""]), args.concurrency
         )

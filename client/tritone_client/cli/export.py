@@ -14,7 +14,7 @@ from tritone_client.cli import launch
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="the repository; it may hold other models")
-    launch.add_model_argument(parser)
+    launch.add_family_argument(parser, "xtts")
     parser.add_argument("--prefix", default="", help="put before each model's name, such as team_")
     repeated = [
         (

@@ -5,20 +5,20 @@ import contextlib
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
+from tritone.server import families
 from tritone_client.errors import TritoneError
 
 
-def add_model_argument(parser: "argparse._ActionsContainer") -> None:
-    parser.add_argument(
-        "--model",
-        metavar="REF",
-        default=os.environ.get("TRITONE_MODEL"),
-        help="nano, or a checkpoint's folder or hub id, such as coqui/XTTS-v2",
-    )
+def add_family_argument(parser: "argparse._ActionsContainer", family: str) -> None:
+    """The flags that name the family's checkpoints."""
+    for option in families.checkpoints([family]):
+        parser.add_argument(
+            option.flag, metavar="REF", default=os.environ.get(option.variable), help=option.help
+        )
 
 
 def add_server_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,15 +26,17 @@ def add_server_arguments(parser: argparse.ArgumentParser) -> None:
     where.add_argument(
         "--url", metavar="HOST:GRPC_PORT", help="a running server; default: start a private one"
     )
-    add_model_argument(where)
+    add_family_argument(where, "xtts")
 
 
-def model_variables(ref: str | None) -> dict[str, str]:
+def checkpoint_variables(args: argparse.Namespace, names: Iterable[str]) -> dict[str, str]:
+    """Fetch these families' checkpoints, and return the variables that name them to a server."""
     if find_spec("vllm") is None:
         raise TritoneError("only the client is installed: install Tritone's `server` extra, or give --url")
-    from tritone.server.choose import choose_model
-
-    return {"TRITONE_MODEL": choose_model(ref)}
+    return {
+        option.variable: option.fetch(getattr(args, option.parameter, os.environ.get(option.variable)))
+        for option in families.checkpoints(names)
+    }
 
 
 @contextlib.contextmanager
@@ -43,14 +45,12 @@ def server_url(args: argparse.Namespace, models: list[str]) -> Iterator[str]:
     if args.url:
         yield args.url
         return
-    variables = model_variables(args.model)
+    variables = checkpoint_variables(args, families.needed_by(models))
     from tritone.server.process import Address, Server
-    from tritone.server.repository import default_repository
+    from tritone.server.repository import default_repository, loading
 
     print("Starting a private server. To keep one running: tritone serve", file=sys.stderr)
-    flags = ["--model-control-mode=explicit", *(f"--load-model={model}" for model in models)]
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        Server(Address.private(), default_repository(), variables, flags, Path(scratch, "log")) as server,
-    ):
-        yield server.address.grpc_url
+    with tempfile.TemporaryDirectory() as scratch:
+        log = Path(scratch, "log")
+        with Server(Address.private(), default_repository(), variables, loading(models), log) as server:
+            yield server.address.grpc_url

@@ -10,7 +10,7 @@ from tritone_client.cli import launch
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    launch.add_model_argument(parser)
+    launch.add_family_argument(parser, "xtts")
     parser.add_argument("--families", choices=["xtts"], default="xtts", help="the model families to load")
     parser.add_argument(
         "--profile",
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    variables = launch.model_variables(args.model)
+    variables = launch.checkpoint_variables(args, ["xtts"])
     from tritone.server import profiles
     from tritone.server.gateway import access, serving
     from tritone.server.gateway.settings import Settings

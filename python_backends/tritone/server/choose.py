@@ -1,14 +1,16 @@
-"""Which checkpoint a server gets."""
+"""Which checkpoint a server gets. Every command imports this, also where torch is not installed."""
 
 import sys
 
+from tritone import hub
 from tritone.xtts import licence
-from tritone.xtts.checkpoint import Checkpoint
-from tritone.xtts.files import BUILT_IN, PUBLISHED
+from tritone.xtts.files import BUILT_IN, PUBLISHED, locate
 
 
 def choose_model(ref: str | None) -> str:
     """Download and check the model here, where a user sees the progress and can answer a question."""
+    from tritone.xtts.checkpoint import Checkpoint
+
     if not (ref or licence.accepted()):
         print(
             f"Using {BUILT_IN}, the small built-in model. To clone voices: --model {PUBLISHED}",
@@ -16,3 +18,22 @@ def choose_model(ref: str | None) -> str:
         )
         ref = BUILT_IN
     return Checkpoint(ref or PUBLISHED).files.ref
+
+
+def name_model(ref: str | None) -> str:
+    """Another machine opens it, so a hub id is not downloaded here and a path must not be relative."""
+    ref = ref or BUILT_IN
+    return ref if ref == BUILT_IN or hub.is_hub_id(ref) else locate(ref).ref
+
+
+def choose_bart(ref: str | None) -> str:
+    from tritone.bart import checkpoint
+
+    return checkpoint.Checkpoint(ref or checkpoint.PUBLISHED).ref
+
+
+def name_bart(ref: str | None) -> str:
+    from tritone.bart import checkpoint
+
+    ref = ref or checkpoint.PUBLISHED
+    return ref if hub.is_hub_id(ref) else checkpoint.Checkpoint(ref).ref

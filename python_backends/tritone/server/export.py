@@ -98,7 +98,7 @@ class Export:
 
 
 def configurations() -> dict[str, ModelConfig]:
-    files = sorted(repository.default_repository().glob("*/config.pbtxt"))
+    files = [repository.default_repository() / name / "config.pbtxt" for name in repository.models_of()]
     return {file.parent.name: text_format.Parse(file.read_text("utf-8"), ModelConfig()) for file in files}
 
 

@@ -2,10 +2,12 @@
 
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from google.protobuf.text_encoding import CEscape
+
+from tritone.server.families import DEFAULT, is_on
 
 
 def default_repository() -> Path:
@@ -14,9 +16,21 @@ def default_repository() -> Path:
     return installed if installed.is_dir() else package.parents[1] / "model_repository"
 
 
-def copy_repository(folder: Path, groups: Mapping[str, str]) -> Path:
+def models_of(families: Collection[str] = DEFAULT) -> list[str]:
+    """The models that come with Tritone and need no other family than these."""
+    names = sorted(file.parent.name for file in default_repository().glob("*/config.pbtxt"))
+    return [name for name in names if is_on(name, families)]
+
+
+def loading(models: Iterable[str]) -> list[str]:
+    """The flags with which tritonserver loads just these models."""
+    return ["--model-control-mode=explicit", *(f"--load-model={model}" for model in models)]
+
+
+def copy_repository(folder: Path, groups: Mapping[str, str], families: Collection[str] = DEFAULT) -> Path:
     """`groups` gives some models another instance group, such as `kind: KIND_CPU count: 2`."""
-    shutil.copytree(default_repository(), folder, dirs_exist_ok=True)
+    for model in models_of(families):
+        shutil.copytree(default_repository() / model, folder / model, dirs_exist_ok=True)
     for model, group in groups.items():
         config = folder / model / "config.pbtxt"
         config.write_text(with_group(config.read_text("utf-8"), group), "utf-8")
