@@ -8,6 +8,7 @@ import pytest
 import torch
 from filelock import FileLock
 
+from bart_support import write_checkpoint
 from support import DATA, ROOT, SIZE, environment, serving
 from tritone.xtts import random_weights
 from tritone.xtts.checkpoint import Checkpoint
@@ -66,3 +67,8 @@ def reference(tmp_path_factory):
             python = environment("oracle")
             subprocess.run([python, ROOT / "tests/oracle/reference.py", DATA, folder, SIZE], check=True)
     return folder
+
+
+@pytest.fixture(scope="session")
+def bart_folder(tmp_path_factory):
+    return write_checkpoint(tmp_path_factory.mktemp("bart") / "résumé d'essai")
