@@ -19,10 +19,9 @@ class Instance:
         self.name, self.model = args["model_instance_name"], args["model_name"]
         self.post = Post(self.name)
 
-    def sibling(self, name: str) -> str:
-        """Another model of the family, under this one's prefix: team_xtts calls xtts_gpt team_xtts_gpt."""
-        family = name.partition("_")[0]
-        return self.model.rpartition(family)[0] + name
+    def sibling(self, name: str, stem: str) -> str:
+        """Another model, under the prefix that this one has before `stem`: team_xtts calls team_xtts_gpt."""
+        return self.model.rpartition(stem)[0] + name
 
     def parameter(self, name: str, default: str = "") -> str:
         """From config.pbtxt; when empty there, from the variable TRITONE_<NAME>."""

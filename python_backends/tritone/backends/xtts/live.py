@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from tritone import tensors
+from tritone.backends.audience import Listener
 from tritone.backends.instance import Instance
 from tritone.backends.model import Request
-from tritone.backends.xtts.audience import Listener
 from tritone.backends.xtts.speech import SpeechModel
 from tritone.errors import CancelledError, InvalidArgumentError, TritoneError
 from tritone.tensors import Tensors

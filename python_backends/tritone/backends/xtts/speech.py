@@ -5,46 +5,32 @@ from collections.abc import Callable
 import numpy as np
 
 from tritone import tensors
-from tritone.backends.admission import Admission
+from tritone.backends.audience import Audience, Listener
 from tritone.backends.instance import Instance
-from tritone.backends.metrics import Metrics
-from tritone.backends.model import ConcurrentModel, Request
-from tritone.backends.wire import Callee
+from tritone.backends.model import Request
+from tritone.backends.orchestrator import MAX_ENGINES, Orchestrator
 from tritone.backends.xtts import open_checkpoint
-from tritone.backends.xtts.audience import Audience, Listener
 from tritone.tensors import Array, Tensors
 from tritone.xtts import script
 from tritone.xtts.pipeline import Chunk, Utterance
 from tritone.xtts.stages import VOCODER_LANES, Calls, Stages
 
-_MAX_ENGINES = 64
 
+class SpeechModel(Orchestrator):
+    STEM = "xtts"
 
-class SpeechModel(ConcurrentModel):
     def load(self, instance: Instance) -> None:
-        def callee(model: str, calls: int) -> Callee:
-            stage = Callee(instance.sibling(model), calls)
-            self.background(stage.watch(instance.number("stage_timeout_seconds", 300)))
-            return stage
-
+        super().load(instance)
         calls = Calls(
-            text=callee("xtts_text", 4),
-            conditioning=callee("xtts_conditioning", 8),
-            submit=callee("xtts_gpt", 4),
-            poll=callee("xtts_gpt", _MAX_ENGINES),
-            vocoder=callee("xtts_vocoder", VOCODER_LANES),
+            text=self.callee("xtts_text", 4),
+            conditioning=self.callee("xtts_conditioning", 8),
+            submit=self.callee("xtts_gpt", 4),
+            poll=self.callee("xtts_gpt", MAX_ENGINES),
+            vocoder=self.callee("xtts_vocoder", VOCODER_LANES),
         )
         self._stages = Stages(open_checkpoint(instance), calls)
         self._sample_rate = np.array([self._stages.config.sample_rate], np.int32)
-        self._longest = instance.number("max_characters", 1_000_000)
-        self._metrics = Metrics(instance)
-        self._admission = Admission(instance, self._metrics)
         self._audience = Audience(self._metrics, self._stages.config.sample_rate)
-        self.background(self._metrics.report())
-        self.background(self._admission.drain_when_asked())
-
-    def close(self) -> None:
-        self._metrics.close()
 
     async def _speak(self, request: Request, live: bool, emit: Callable[[Chunk], None]) -> Chunk:
         """Emit all but the last chunk, and return that."""

@@ -20,7 +20,7 @@ from tritone.xtts.voice import Voice
 class VoicesModel(BlockingModel):
     def load(self, instance: Instance) -> None:
         self._store = Store()
-        self._conditioning = instance.sibling("xtts_conditioning")
+        self._conditioning = instance.sibling("xtts_conditioning", "xtts")
 
     def answer(self, inputs: Tensors) -> Tensors:
         actions = {"add": self._add, "list": self._list, "remove": self._remove}
