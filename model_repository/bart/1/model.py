@@ -1,0 +1,5 @@
+from tritone.backends.bart.summary import WholeModel
+
+
+class TritonPythonModel(WholeModel):
+    pass

@@ -1,0 +1,5 @@
+from tritone.backends.bart.summary import StreamModel
+
+
+class TritonPythonModel(StreamModel):
+    pass

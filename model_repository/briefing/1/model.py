@@ -1,0 +1,5 @@
+from tritone.backends.briefing import BriefingModel
+
+
+class TritonPythonModel(BriefingModel):
+    pass
