@@ -1,12 +1,17 @@
 """A tiny BART with random weights, saved by transformers, whose summaries are words and full stops."""
 
+import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import tokenizers
 import torch
+import tritonclient.grpc as triton_grpc
+from google.protobuf import json_format
 
 import tritone_client
+from tritone.server.export import configurations
 
 SENTENCES = (Path(tritone_client.__file__).parent / "bench/everyday.txt").read_text().splitlines()
 POSITIONS = 128
@@ -79,3 +84,22 @@ def write_checkpoint(folder):
     model.generation_config = GenerationConfig(**GENERATION)
     model.save_pretrained(folder)
     return folder
+
+
+def load(server, folder, models):
+    """Add models to a running server, with one instance each."""
+    engine = {"gpu_memory_utilization": 0.12, "max_num_seqs": 64}
+    given = {"bart_model": str(folder), "bart_vllm": json.dumps(engine)}
+
+    def add(name):
+        config = configurations(["xtts", "bart"])[name]
+        config.instance_group[0].count = 1
+        for key, value in given.items():
+            config.parameters[key].string_value = value
+        with triton_grpc.InferenceServerClient(server.address.grpc_url) as control:
+            control.load_model(
+                name, config=json_format.MessageToJson(config, preserving_proto_field_name=True)
+            )
+
+    with ThreadPoolExecutor(len(models)) as threads:
+        list(threads.map(add, models))

@@ -8,7 +8,8 @@ import pytest
 import torch
 from filelock import FileLock
 
-from bart_support import write_checkpoint
+from bart_support import load, write_checkpoint
+from gateway_support import gateway_to
 from support import DATA, ROOT, SIZE, environment, serving
 from tritone.xtts import random_weights
 from tritone.xtts.checkpoint import Checkpoint
@@ -56,6 +57,12 @@ def client(server):
         yield client
 
 
+@pytest.fixture(scope="module")
+def gateway(server):
+    with gateway_to(server.address.grpc_url) as gateway:
+        yield gateway
+
+
 @pytest.fixture(scope="session")
 def reference(tmp_path_factory):
     """The folder in which coqui-tts left its checkpoints and its results."""
@@ -72,3 +79,10 @@ def reference(tmp_path_factory):
 @pytest.fixture(scope="session")
 def bart_folder(tmp_path_factory):
     return write_checkpoint(tmp_path_factory.mktemp("bart") / "résumé d'essai")
+
+
+@pytest.fixture(scope="session")
+def bart_server(server, bart_folder):
+    """`server`, with the BART models and `briefing` added."""
+    load(server, bart_folder, ["bart_generator", "bart", "bart_stream", "briefing"])
+    return server

@@ -11,11 +11,22 @@ from tritone_client.errors import (
     TritoneError,
     Unavailable,
 )
-from tritone_client.types import Audio, CloningOptions, Segment, SpeechOptions, Voice, VoiceInfo
+from tritone_client.types import (
+    Audio,
+    BriefingOptions,
+    CloningOptions,
+    Segment,
+    SpeechOptions,
+    Summary,
+    SummaryOptions,
+    Voice,
+    VoiceInfo,
+)
 
 __all__ = [
     "AsyncClient",
     "Audio",
+    "BriefingOptions",
     "Busy",
     "Cancelled",
     "Client",
@@ -24,6 +35,8 @@ __all__ = [
     "NotFound",
     "Segment",
     "SpeechOptions",
+    "Summary",
+    "SummaryOptions",
     "TooLarge",
     "TritoneError",
     "Unavailable",

@@ -14,7 +14,7 @@ from tritonclient.grpc import service_pb2
 from tritonclient.utils import deserialize_bytes_tensor
 
 from tritone_client import errors
-from tritone_client.types import Audio, Segment, Voice, VoiceInfo
+from tritone_client.types import Audio, Segment, Summary, Voice, VoiceInfo
 
 DEFAULT_URL = "127.0.0.1:8001"
 CHANNEL_OPTIONS = [
@@ -30,6 +30,10 @@ _TYPES = {
     "seed": "INT64",
     **dict.fromkeys(["sound_norm_refs", "trim_silence", "level_loudness"], "BOOL"),
     **dict.fromkeys(["last", "listen", "stop", "replace"], "BOOL"),
+    **dict.fromkeys(["num_beams", "max_length", "min_length", "max_new_tokens", "min_new_tokens"], "INT32"),
+    **dict.fromkeys(["no_repeat_ngram_size", "forced_bos_token_id", "forced_eos_token_id"], "INT32"),
+    **dict.fromkeys(["length_penalty", "summary_repetition_penalty"], "FP32"),
+    "early_stopping": "BOOL",
 }
 _NUMPY = {"FP32": "<f4", "FP64": "<f8", "INT32": "<i4", "INT64": "<i8", "BOOL": "?"}
 _ERRORS = {
@@ -50,6 +54,7 @@ _LABELS = {
     "Server is stopping": errors.Unavailable,
     "Exceeds maximum queue size": errors.Busy,
 }
+_NO_BART = re.compile(r"Request for unknown model: '[^']*(bart|bart_stream|briefing)' is not found")
 
 
 def request(model: str, values: Mapping[str, Any]) -> Any:
@@ -87,6 +92,15 @@ def audio(response: Any) -> Audio:
     return Audio(outputs["audio"], int(outputs["sample_rate"][0]), segments)
 
 
+def summary(response: Any) -> Summary:
+    outputs = _arrays(response)
+    return Summary(outputs["summary"][0], int(outputs["parts"][0]))
+
+
+def briefing(response: Any) -> tuple[Audio, Summary]:
+    return audio(response), summary(response)
+
+
 def voice(response: Any) -> Voice:
     outputs = _arrays(response)
     return Voice(outputs["gpt_cond_latent"], outputs["speaker_embedding"], *outputs.get("checkpoint", ()))
@@ -95,12 +109,6 @@ def voice(response: Any) -> Voice:
 def voices(response: Any) -> list[VoiceInfo]:
     outputs = _arrays(response)
     return list(map(VoiceInfo, *(outputs.get(name, ()) for name in ("names", "kinds", "checkpoints"))))
-
-
-def chunk(message: Any) -> tuple[Audio, bool]:
-    """A streamed message's audio, and whether it is the last."""
-    response = streamed(message)
-    return audio(response), is_final(response)
 
 
 def streamed(message: Any) -> Any:
@@ -134,6 +142,8 @@ def _error(message: str, kind: type[errors.TritoneError]) -> errors.TritoneError
     """Of `kind`, or of a narrower one that the message names. Triton may put where it arose first."""
     cause = re.sub(r"^(in ensemble '[^']*', |\[request id: [^]]*\] )+", "", message)
     named = (each for label, each in _LABELS.items() if cause.startswith(label) and issubclass(each, kind))
+    if _NO_BART.match(cause):
+        message += "; to turn summaries on, start the server with: tritone serve --families xtts,bart"
     return next(named, kind)(message)
 
 

@@ -1,14 +1,26 @@
 """The asyncio client."""
 
 import contextlib
-from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Sequence
-from typing import Self, Unpack
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, Mapping, Sequence
+from typing import Any, Self, TypeVar, Unpack
 
 import grpc
 from tritonclient.grpc import service_pb2_grpc
 
 from tritone_client import _live, _protocol
-from tritone_client.types import Audio, CloningOptions, Recording, SpeechOptions, Voice, VoiceInfo
+from tritone_client.types import (
+    Audio,
+    BriefingOptions,
+    CloningOptions,
+    Recording,
+    SpeechOptions,
+    Summary,
+    SummaryOptions,
+    Voice,
+    VoiceInfo,
+)
+
+_T = TypeVar("_T")
 
 
 class AsyncClient:
@@ -45,20 +57,27 @@ class AsyncClient:
                 async for audio in chunks:
                     yield audio
             return
-        requests = [_protocol.request(self._prefix + (model or "xtts_stream"), {"text": text, **options})]
-        call = self._stub.ModelStreamInfer(requests, timeout=self._timeout)
-        last = False
-        try:
-            with _protocol.translated_errors():
-                async for message in call:
-                    if message.error_message:
-                        await call.code()  # let the stream end by itself, rather than cancel it as it does
-                    audio, last = _protocol.chunk(message)
-                    yield audio
-        finally:
-            call.cancel()
-        if not last:
-            raise _protocol.cut_short()
+        chunks = self._stream(model or "xtts_stream", {"text": text, **options}, _protocol.audio)
+        async with contextlib.aclosing(chunks):
+            async for audio in chunks:
+                yield audio
+
+    async def summarize(
+        self, text: str, *, model: str = "bart", **options: Unpack[SummaryOptions]
+    ) -> Summary:
+        request = _protocol.request(self._prefix + model, {"text": text, **options})
+        with _protocol.translated_errors():
+            return _protocol.summary(await self._stub.ModelInfer(request, timeout=self._timeout))
+
+    def stream_summary(
+        self, text: str, *, model: str = "bart_stream", **options: Unpack[SummaryOptions]
+    ) -> AsyncGenerator[Summary, None]:
+        return self._stream(model, {"text": text, **options}, _protocol.summary)
+
+    def brief(
+        self, text: str, *, model: str = "briefing", **options: Unpack[BriefingOptions]
+    ) -> AsyncGenerator[tuple[Audio, Summary], None]:
+        return self._stream(model, {"text": text, **options}, _protocol.briefing)
 
     async def clone(
         self,
@@ -102,6 +121,25 @@ class AsyncClient:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    async def _stream(
+        self, model: str, values: Mapping[str, object], read: Callable[[Any], _T]
+    ) -> AsyncGenerator[_T, None]:
+        request = _protocol.request(self._prefix + model, values)
+        call = self._stub.ModelStreamInfer([request], timeout=self._timeout)
+        last = False
+        try:
+            with _protocol.translated_errors():
+                async for message in call:
+                    if message.error_message:
+                        await call.code()  # let the stream end by itself, rather than cancel it as it does
+                    response = _protocol.streamed(message)
+                    last = _protocol.is_final(response)
+                    yield read(response)
+        finally:
+            call.cancel()
+        if not last:
+            raise _protocol.cut_short()
 
     async def _store(self, **values: object) -> list[VoiceInfo]:
         request = _protocol.request(self._prefix + "xtts_voices", values)

@@ -1,13 +1,25 @@
 """The blocking client."""
 
-from collections.abc import Generator, Iterable, Sequence
-from typing import Self, Unpack
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from typing import Any, Self, TypeVar, Unpack
 
 import grpc
 from tritonclient.grpc import service_pb2_grpc
 
 from tritone_client import _live, _protocol
-from tritone_client.types import Audio, CloningOptions, Recording, SpeechOptions, Voice, VoiceInfo
+from tritone_client.types import (
+    Audio,
+    BriefingOptions,
+    CloningOptions,
+    Recording,
+    SpeechOptions,
+    Summary,
+    SummaryOptions,
+    Voice,
+    VoiceInfo,
+)
+
+_T = TypeVar("_T")
 
 
 class Client:
@@ -41,22 +53,24 @@ class Client:
                 self._stub, self._prefix + (model or _live.MODEL), text, options, self._timeout
             )
             return
-        requests = iter(
-            [_protocol.request(self._prefix + (model or "xtts_stream"), {"text": text, **options})]
-        )
-        call = self._stub.ModelStreamInfer(requests, timeout=self._timeout)
-        last = False
-        try:
-            with _protocol.translated_errors():
-                for message in call:
-                    if message.error_message:
-                        list(call)  # let the stream end by itself, rather than cancel it as it does
-                    audio, last = _protocol.chunk(message)
-                    yield audio
-        finally:
-            call.cancel()
-        if not last:
-            raise _protocol.cut_short()
+        yield from self._stream(model or "xtts_stream", {"text": text, **options}, _protocol.audio)
+
+    def summarize(self, text: str, *, model: str = "bart", **options: Unpack[SummaryOptions]) -> Summary:
+        request = _protocol.request(self._prefix + model, {"text": text, **options})
+        with _protocol.translated_errors():
+            return _protocol.summary(self._stub.ModelInfer(request, timeout=self._timeout))
+
+    def stream_summary(
+        self, text: str, *, model: str = "bart_stream", **options: Unpack[SummaryOptions]
+    ) -> Generator[Summary, None, None]:
+        """Pieces in order. The search is greedy unless `num_beams` is given."""
+        return self._stream(model, {"text": text, **options}, _protocol.summary)
+
+    def brief(
+        self, text: str, *, model: str = "briefing", **options: Unpack[BriefingOptions]
+    ) -> Generator[tuple[Audio, Summary], None, None]:
+        """The spoken summary in chunks, each with the text that was written since the one before."""
+        return self._stream(model, {"text": text, **options}, _protocol.briefing)
 
     def clone(
         self,
@@ -103,6 +117,25 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _stream(
+        self, model: str, values: Mapping[str, object], read: Callable[[Any], _T]
+    ) -> Generator[_T, None, None]:
+        request = _protocol.request(self._prefix + model, values)
+        call = self._stub.ModelStreamInfer(iter([request]), timeout=self._timeout)
+        last = False
+        try:
+            with _protocol.translated_errors():
+                for message in call:
+                    if message.error_message:
+                        list(call)  # let the stream end by itself, rather than cancel it as it does
+                    response = _protocol.streamed(message)
+                    last = _protocol.is_final(response)
+                    yield read(response)
+        finally:
+            call.cancel()
+        if not last:
+            raise _protocol.cut_short()
 
     def _store(self, **values: object) -> list[VoiceInfo]:
         request = _protocol.request(self._prefix + "xtts_voices", values)

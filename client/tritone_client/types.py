@@ -45,6 +45,14 @@ class Audio:
 
 
 @dataclass(frozen=True)
+class Summary:
+    """A summary, or in a stream its next piece. A text that is too long for the model has several `parts`."""
+
+    text: str
+    parts: int
+
+
+@dataclass(frozen=True)
 class Voice:
     """A voice computed earlier, by `clone` or by Coqui's `get_conditioning_latents`."""
 
@@ -85,3 +93,28 @@ class SpeechOptions(CloningOptions, total=False):
     min_tokens: int
     max_tokens: int
     seed: int
+
+
+class _SearchOptions(TypedDict, total=False):
+    num_beams: int
+    max_length: int
+    min_length: int
+    max_new_tokens: int
+    min_new_tokens: int
+    no_repeat_ngram_size: int
+    forced_bos_token_id: int
+    forced_eos_token_id: int
+    length_penalty: float
+    early_stopping: bool
+
+
+class SummaryOptions(_SearchOptions, total=False):
+    """Named as in transformers. Those that are not given are the checkpoint's."""
+
+    repetition_penalty: float
+
+
+class BriefingOptions(_SearchOptions, SpeechOptions, total=False):
+    """Here `repetition_penalty` is the speech's."""
+
+    summary_repetition_penalty: float

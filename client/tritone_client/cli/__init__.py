@@ -6,7 +6,7 @@ import sys
 from importlib.metadata import version
 
 from tritone.errors import TritoneError as ServerError
-from tritone_client.cli import bench, export, normalize, serve, speak, voices
+from tritone_client.cli import bench, export, normalize, serve, speak, summarize, voices
 from tritone_client.errors import TritoneError
 
 
@@ -14,7 +14,7 @@ def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="tritone", description="Speech models on Triton and vLLM.")
     parser.add_argument("--version", action="version", version=version("tritone"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (speak, serve, voices, normalize, bench, export):
+    for module in (speak, summarize, serve, voices, normalize, bench, export):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)

@@ -7,9 +7,10 @@ import sys
 import unicodedata
 from pathlib import Path
 
+from tritone.text.characters import COLOUR_CODE
 from tritone_client.errors import InvalidArgument
 from tritone_client.narration import plain
-from tritone_client.narration.document import MAX_BYTES, Document
+from tritone_client.narration.document import BREAK, HEADING, MAX_BYTES, Document, one_line
 
 _AUDIO_SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".webm"}
 _MARKDOWN_SUFFIXES = {".md", ".markdown", ".mdown", ".mkd"}
@@ -20,7 +21,7 @@ _WINDOWS = "windows-1252"
 # What other alphabets, and damaged UTF-8, look like when they are read as Windows-1252.
 _GARBLED = re.compile("[À-ÿ]{5}|â€|Ã[¡-¿]")
 _LINE_END = re.compile("\r\n?|[\v\x85\u2028]")
-_NOT_TEXT = re.compile(r"[\0\ufeff]|\x1b\[[\d;]*[A-Za-z]")  # also a terminal's colour codes
+_NOT_TEXT = re.compile(rf"[\0\ufeff]|{COLOUR_CODE}")
 _PAGE_END = re.compile("[\f\u2029]")
 
 
@@ -30,6 +31,39 @@ def text(path: Path) -> str:
 
 
 def document(path: Path) -> Document:
+    found = _content(path)
+    return plain.read(found) if isinstance(found, str) else found
+
+
+def prose(path: Path) -> str:
+    """A document's paragraphs without their markup. Plain text loses only what the eye cannot see."""
+    if isinstance(found := _content(path), str):
+        return "\n".join(line.rstrip() for line in found.strip().replace("\xa0", " ").split("\n"))
+    if found.code_blocks:
+        print(f"Code blocks left out: {found.code_blocks}", file=sys.stderr)
+    paragraphs = (paragraph for chapter in found.chapters for paragraph in chapter.paragraphs)
+    return "\n\n".join(
+        filter(None, (one_line(BREAK.sub(" ", each.removeprefix(HEADING))) for each in paragraphs))
+    )
+
+
+def voice(given: str) -> str | bytes:
+    """A recording's bytes, or else a voice's name."""
+    path = Path(given)
+    is_file = path.is_file() or "/" in given or path.suffix.lower() in _AUDIO_SUFFIXES
+    return path.read_bytes() if is_file else given
+
+
+def voices(given: list[str]) -> str | list[bytes]:
+    """What `--voice` says, however many times it was given."""
+    if len(given) > 1:
+        return [Path(name).read_bytes() for name in given]
+    one = voice(given[0]) if given else ""
+    return one if isinstance(one, str) else [one]
+
+
+def _content(path: Path) -> Document | str:
+    """A `str` for plain text."""
     from tritone_client.narration import epub, markup
 
     data, suffix = _read(path), path.suffix.lower()
@@ -40,16 +74,9 @@ def document(path: Path) -> Document:
             return epub.read(data)
         if suffix in _MARKDOWN_SUFFIXES:
             return markup.read_markdown(content)
-        return markup.read_html(content) if suffix in _HTML_SUFFIXES else plain.read(content)
+        return markup.read_html(content) if suffix in _HTML_SUFFIXES else content
     except InvalidArgument as error:
         raise InvalidArgument(f"cannot read {path}: {error}") from None
-
-
-def voice(given: str) -> str | bytes:
-    """A recording's bytes, or else a voice's name."""
-    path = Path(given)
-    is_file = path.is_file() or "/" in given or path.suffix.lower() in _AUDIO_SUFFIXES
-    return path.read_bytes() if is_file else given
 
 
 def _read(path: Path) -> bytes:

@@ -17,7 +17,7 @@ from tritone_client.narration.parts import Part
 from tritone_client.narration.player import Player
 from tritone_client.narration.progress import Speech
 
-_STAGES = ["xtts_text", "xtts_conditioning", "xtts_gpt", "xtts_vocoder"]
+STAGES = ["xtts_text", "xtts_conditioning", "xtts_gpt", "xtts_vocoder"]
 _NUMBERS = {"seed": int, "speed": float, "temperature": float}
 _CLONING = {
     "trim_silence": "trim the recordings' silence",
@@ -60,12 +60,12 @@ def run(args: argparse.Namespace) -> int:
         raise InvalidArgument("text is empty" if is_blank else "text has nothing to say")
     if document.code_blocks:
         _say(f"Code blocks left out: {document.code_blocks}")
-    voice, options = _voice(args.voice), _options(args, document)
+    voice, options = inputs.voices(args.voice), _options(args, document)
 
     with contextlib.ExitStack() as outer:
         kept = outer.enter_context(progress.kept_for(args.output)) if args.output else None
         player = outer.enter_context(Player()) if args.play else None
-        models = ["xtts_stream" if player else "xtts", *_STAGES]
+        models = ["xtts_stream" if player else "xtts", *STAGES]
         try:
             with launch.server_url(args, models) as url, Client(url) as client:
                 narrator = Narrator(client, pieces, voice, _given(args, _CLONING), options, kept)
@@ -93,13 +93,6 @@ def _check(args: argparse.Namespace) -> None:
         raise InvalidArgument("give -o OUT to write a file, or --play to listen")
     if str(args.file) == str(args.pronunciations) == "-":
         raise InvalidArgument("standard input can hold the text or the pronunciations, not both")
-
-
-def _voice(given: list[str]) -> str | list[bytes]:
-    if len(given) > 1:
-        return [Path(name).read_bytes() for name in given]
-    voice = inputs.voice(given[0]) if given else ""
-    return voice if isinstance(voice, str) else [voice]
 
 
 def _options(args: argparse.Namespace, document: Document) -> Any:
