@@ -6,7 +6,12 @@ import torch
 from support import DEVICE, snr
 from tritone.engine.attention import attend_in_torch
 from tritone.engine.attention_kernel import attend_on_gpu
-from tritone.engine.decoder import CausalAttention
+from tritone.engine.decoder import NormOfSum, WholeAttention, attend_whole
+from tritone.engine.norm_kernel import FusedNormOfSum
+from tritone.engine.search import kernels
+from tritone.engine.search.attention import attend_in_torch as beams_in_torch
+from tritone.engine.search.attention import store_in_torch
+from tritone.xtts import vocoder_kernel
 from tritone.xtts.frames import SAMPLES_PER_FRAME
 from tritone.xtts.vocoder import Vocoder
 from tritone.xtts.vocoder_packed import GAP, PackedVocoder
@@ -29,7 +34,7 @@ def test_paged_attention_equals_causal_attention(attend):
         blocks = tables.repeat_interleave(torch.tensor([len(part) for part in parts], device=DEVICE), 0)
         output = torch.full((len(rows), HEADS, SIZE), torch.nan, device=DEVICE)
         attend(*rows.view(-1, 3, HEADS, SIZE).unbind(1), cache, positions, blocks, decoding, output)
-        whole = [CausalAttention(HEADS)(*sequence.chunk(3, -1)) for sequence in sequences]
+        whole = [WholeAttention(HEADS)(*sequence.chunk(3, -1)) for sequence in sequences]
         expected = torch.cat([attended[part] for attended, part in zip(whole, parts, strict=True)])
         torch.testing.assert_close(output.flatten(1), expected, atol=1e-5, rtol=1e-4)
 
@@ -38,7 +43,47 @@ def test_paged_attention_equals_causal_attention(attend):
     run([[0], [16], [139]], decoding=True)
 
 
-def test_packed_windows_equal_separate_ones(checkpoint):
+@pytest.mark.parametrize(("width", "size"), [(1, 64), (4, 64), (8, 12)])
+@pytest.mark.parametrize(
+    ("store", "attend"),
+    [(store_in_torch, beams_in_torch), (kernels.store, kernels.attend)],
+    ids=["torch", "GPU"],
+)
+def test_beams_attend_to_their_source_and_to_their_own_past(store, attend, width, size):
+    torch.manual_seed(0)
+    sources, steps = (torch.tensor(x, device=DEVICE).int() for x in ([70, 3, 16], [19, 1, 0]))
+    tables = (torch.randperm(45, device=DEVICE) + 1).int().view(3, 15)
+    cache = torch.full((46, HEADS, BLOCK, 2 * size), torch.nan, device=DEVICE)
+    keys, values = torch.randn(2, 3, 15 * BLOCK, HEADS * size, device=DEVICE)
+    for search, count in enumerate((sources + steps * width).tolist()):
+        at = torch.arange(count, device=DEVICE)
+        entries = tables[search, at // BLOCK] * BLOCK + at % BLOCK
+        store(keys[search, :count], values[search, :count], cache, entries)
+    lineage = torch.randint(width, (3, width, 32), device=DEVICE, dtype=torch.int8)
+    query = torch.randn(3 * width, 3 * HEADS * size, device=DEVICE).chunk(3, -1)[0]
+    across = attend(query, cache, tables, sources, None)
+    own = attend(query, cache, tables, steps * width, (sources, lineage))
+    for row in range(2 * width):
+        search, beam = divmod(row, width)
+        past = torch.arange(steps[search], device=DEVICE) * width + lineage[search, beam, : steps[search]]
+        for actual, at in ((across, slice(sources[search])), (own, sources[search] + past)):
+            expected = attend_whole(query[row, None], keys[search, at], values[search, at], HEADS)[0]
+            torch.testing.assert_close(actual[row], expected, atol=1e-5, rtol=1e-4)
+    assert not own[2 * width :].any()
+
+
+def test_the_fused_norm_equals_pytorchs():
+    torch.manual_seed(0)
+    norm, (x, y) = FusedNormOfSum(96, device=DEVICE), torch.randn(2, 3, 96, device=DEVICE) + 2
+    for parameter in norm.requires_grad_(False).parameters():
+        parameter.normal_()
+    torch.testing.assert_close(norm.fused(x, y), NormOfSum.forward(norm, x, y), atol=1e-5, rtol=1e-4)
+
+
+def test_packed_windows_equal_separate_ones(checkpoint, monkeypatch):
+    if DEVICE.type != "cuda":  # the interpreter's time goes by the number of tiles; four still span the rows
+        tiles = vocoder_kernel._tiles
+        monkeypatch.setattr(vocoder_kernel, "_tiles", lambda *sizes: (512, *tiles(*sizes)[1:]))
     torch.manual_seed(0)
     model = Vocoder.load(checkpoint.weights(Vocoder.PREFIX))
     windows, speakers = [torch.randn(frames, 128) for frames in (2, 1)], torch.randn(2, 512) / 10

@@ -1,7 +1,9 @@
 """Finding a model on disk or on the Hugging Face hub."""
 
+import json
 import re
 from pathlib import Path
+from typing import Any
 
 from tritone.errors import CheckpointError
 from tritone.home import home
@@ -30,3 +32,21 @@ def fetch(ref: str, patterns: list[str], revision: str | None = None) -> Path:
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
         reason = str(error).strip().partition("\n")[0]
         raise CheckpointError(f"model {ref!r} is not a folder, and its download failed: {reason}") from error
+
+
+def fetch_transformers(ref: str) -> Path:
+    """The folder of a model in the layout of `transformers`, with its weights in one format only."""
+    for weights in ("model*.safetensors", "pytorch_model*.bin"):
+        folder = fetch(ref, ["*.json", "merges.txt", weights])
+        if any(folder.glob(weights)):
+            return folder
+    raise CheckpointError(f"model {ref!r} has neither model.safetensors nor pytorch_model.bin, nor shards")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except FileNotFoundError:
+        raise CheckpointError(f"{path} is missing") from None
+    except (ValueError, TypeError) as error:
+        raise CheckpointError(f"{path} is not a JSON object: {error}") from None

@@ -16,9 +16,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchaudio.transforms import MelSpectrogram
 
+from tritone.hub import read_json
 from tritone.tensors import Array
 from tritone.xtts.checkpoint import Checkpoint
-from tritone.xtts.files import read_json
 from tritone.xtts.gpt import Gpt
 from tritone.xtts.writing import MELS, VOICE_ROWS
 

@@ -5,6 +5,7 @@ import secrets
 import traceback
 from abc import abstractmethod
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -34,6 +35,9 @@ _METRICS = {
 
 
 class EngineModel(ConcurrentModel):
+    options_parameter = "vllm"
+    default_options: ClassVar[dict[str, Any]] = {}
+
     @abstractmethod
     def decoder_spec(self, instance: Instance) -> DecoderSpec: ...
 
@@ -41,7 +45,9 @@ class EngineModel(ConcurrentModel):
     def jobs(self, inputs: Tensors) -> list[Order]: ...
 
     def load(self, instance: Instance) -> None:
-        options = {"dtype": instance.dtype_name} | instance.options("vllm")
+        options = (
+            {"dtype": instance.dtype_name} | self.default_options | instance.options(self.options_parameter)
+        )
         self._thread = ThreadPoolExecutor(1, initializer=instance.use_torch)
         self._engine = self._thread.submit(
             Engine, self.decoder_spec(instance), instance.devices, options

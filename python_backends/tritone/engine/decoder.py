@@ -6,15 +6,41 @@ from collections.abc import Callable
 from torch import Tensor, nn
 from torch.nn import functional
 
+VOCAB_GROUP = 128
 
-class CausalAttention(nn.Module):
-    def __init__(self, heads: int) -> None:
+
+def padded_vocab(vocab: int) -> int:
+    """A search takes logits in whole groups, with at least one at the end that is always minus infinity."""
+    return (vocab // VOCAB_GROUP + 1) * VOCAB_GROUP
+
+
+def attend_whole(query: Tensor, key: Tensor, value: Tensor, heads: int, causal: bool = False) -> Tensor:
+    q, k, v = (x.unflatten(-1, (heads, -1)).transpose(-2, -3) for x in (query, key, value))
+    return functional.scaled_dot_product_attention(q, k, v, is_causal=causal).transpose(-2, -3).flatten(-2)
+
+
+class WholeAttention(nn.Module):
+    def __init__(self, heads: int, causal: bool = True) -> None:
         super().__init__()
-        self.heads = heads
+        self.heads, self.causal = heads, causal
 
     def forward(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        q, k, v = (x.unflatten(-1, (self.heads, -1)).transpose(-2, -3) for x in (query, key, value))
-        return functional.scaled_dot_product_attention(q, k, v, is_causal=True).transpose(-2, -3).flatten(-2)
+        return attend_whole(query, key, value, self.heads, self.causal)
+
+
+class DecoderAttention(WholeAttention):
+    """Causal attention that also keeps a source's keys and values, and attends to those."""
+
+    def remember(self, key: Tensor, value: Tensor) -> None:
+        self._source = key, value
+
+    def recall(self, query: Tensor) -> Tensor:
+        return attend_whole(query, *self._source, self.heads)
+
+
+class NormOfSum(nn.LayerNorm):
+    def forward(self, x: Tensor, y: Tensor) -> Tensor:  # type: ignore[override]
+        return super().forward(x + y)
 
 
 class Layers:
@@ -27,7 +53,16 @@ class Layers:
         return nn.Linear(width, 3 * width)
 
     def attention(self, width: int, heads: int, name: str) -> nn.Module:
-        return CausalAttention(heads)
+        return WholeAttention(heads)
+
+    def encoder_attention(self, width: int, heads: int) -> nn.Module:
+        return WholeAttention(heads, causal=False)
+
+    def decoder_attention(self, width: int, heads: int, name: str) -> DecoderAttention:
+        return DecoderAttention(heads)
+
+    def norm_of_sum(self, width: int) -> nn.Module:
+        return NormOfSum(width)
 
     def spread(self, width: int, inner: int, name: str) -> nn.Module:
         """A linear layer whose output may be sharded."""
@@ -60,3 +95,11 @@ class Decoder(nn.Module, ABC):
 
     @abstractmethod
     def logits(self, latents: Tensor) -> Tensor: ...
+
+
+class EncoderDecoder(Decoder):
+    """Its logits have `padded_vocab` columns."""
+
+    @abstractmethod
+    def encode(self, tokens: Tensor, positions: Tensor) -> None:
+        """Run the encoder, and have each `DecoderAttention` remember the result."""

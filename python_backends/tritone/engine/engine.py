@@ -6,10 +6,8 @@ import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from tritone.engine.options import prepare_environment, vllm_config
-from tritone.engine.types import DecoderSpec, Job, Progress, State
+from tritone.engine.types import AnyJob, DecoderSpec, Progress, State
 
 # Jobs that no listener waits for may fill this share of the slots and of the cache. vLLM never
 # preempts for a waiting request, so the rest is what lets a new caller start at once.
@@ -37,14 +35,14 @@ class Engine:
         self._core = EngineCore(config, Executor.get_class(config), log_stats=False)
         self._scheduler = self._core.scheduler
         self._background_slots = max(1, int(config.scheduler_config.max_num_seqs * _BACKGROUND_SHARE))
-        self._held: list[tuple[int, int, str, Job]] = []
+        self._held: list[tuple[int, int, str, AnyJob]] = []
         self._arrivals = itertools.count()
 
     @property
     def busy(self) -> bool:
         return bool(self._held) or self._scheduler.has_requests()
 
-    def add(self, name: str, job: Job) -> None:
+    def add(self, name: str, job: AnyJob) -> None:
         heapq.heappush(self._held, (job.priority, next(self._arrivals), name, job))
 
     def abort(self, names: set[str]) -> None:
@@ -57,16 +55,13 @@ class Engine:
         result = self._scheduler.last_output
         progress = {}
         for output in outputs[0].outputs if outputs else ():
-            tokens = np.array(output.new_token_ids, np.int32)
-            latents = result.latents[result.req_id_to_index[output.request_id], : len(tokens)].copy()
-            if not np.isfinite(latents[-1, 0]):  # an overflow reaches every later number
-                state = State.FAILED
-                self._core.abort_requests([output.request_id])
-            elif not output.finished:
-                state = State.RUNNING
-            else:
+            name, tokens, state = output.request_id, output.new_token_ids, State.RUNNING
+            if output.finished:
                 state = State.STOPPED if tokens[-1] == self._spec.stop_token else State.CAPPED
-            progress[output.request_id] = Progress(tokens, latents, state)
+            if part := result.progress(name, tokens, state):
+                progress[name] = part
+                if part.state == State.FAILED:
+                    self._core.abort_requests([name])
         return progress
 
     def load(self) -> Load:
@@ -85,7 +80,7 @@ class Engine:
         while self._held and (self._held[0][0] == 0 or self._has_spare_room()):
             priority, _, name, job = heapq.heappop(self._held)
             stopping = SamplingParams(
-                max_tokens=job.sampling.max_tokens,
+                max_tokens=job.max_tokens,
                 stop_token_ids=[self._spec.stop_token],
                 extra_args={"job": job},
             )

@@ -15,7 +15,9 @@ from vllm.model_executor.models.utils import make_layers
 from vllm.utils.import_utils import resolve_obj_by_qualname
 
 from tritone.engine.attention import RowAttentionBackend
-from tritone.engine.decoder import Decoder, Layers
+from tritone.engine.decoder import Decoder, DecoderAttention, Layers
+from tritone.engine.norm_kernel import FusedNormOfSum
+from tritone.engine.search.attention import BeamAttention, PackedAttention
 from tritone.engine.types import DecoderSpec
 
 
@@ -36,6 +38,15 @@ class VllmLayers(Layers):
             prefix=name,
             attn_backend=RowAttentionBackend,
         )
+
+    def encoder_attention(self, width: int, heads: int) -> nn.Module:
+        return PackedAttention(heads // get_tensor_model_parallel_world_size())
+
+    def decoder_attention(self, width: int, heads: int, name: str) -> DecoderAttention:
+        return BeamAttention(self.attention(width, heads, name))
+
+    def norm_of_sum(self, width: int) -> nn.Module:
+        return FusedNormOfSum(width)
 
     def spread(self, width: int, inner: int, name: str) -> nn.Module:
         return ColumnParallelLinear(width, inner, **self._linear(name))

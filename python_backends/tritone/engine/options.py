@@ -45,7 +45,7 @@ def vllm_config(spec: DecoderSpec, devices: list[str], options: dict[str, Any], 
     if devices == ["cpu"]:
         devices = devices * ranks
     # Room for the tokens that a step makes past a sequence's end, and for vLLM's unused block 0.
-    max_length = spec.max_length + tokens_per_step + options["block_size"]
+    max_length = spec.max_entries + tokens_per_step + options["block_size"]
     fixed = {
         "model": str(folder),
         "load_format": plugin.LOAD_FORMAT,
@@ -72,6 +72,8 @@ def vllm_config(spec: DecoderSpec, devices: list[str], options: dict[str, Any], 
         raise ValueError("kv_cache_dtype must be auto or fp8")
     if not 1 <= tokens_per_step <= options["block_size"]:
         raise ValueError(f"tokens_per_step must be from 1 to block_size, which is {options['block_size']}")
+    if spec.max_source:
+        _check_for_encoder(spec, options)
     if len(devices) != ranks:
         raise ValueError(
             f"tensor_parallel_size times pipeline_parallel_size is {ranks}, but the instance has "
@@ -83,4 +85,14 @@ def vllm_config(spec: DecoderSpec, devices: list[str], options: dict[str, Any], 
     description = {"model_type": "gpt2", "architectures": [plugin.ARCHITECTURE]} | sizes | tokens
     (folder / "config.json").write_text(json.dumps(description), encoding="utf-8")
     load_general_plugins()
-    return EngineArgs(**options, **fixed).create_engine_config()
+    config = EngineArgs(**options, **fixed).create_engine_config()
+    if spec.max_source:  # set afterwards, or vLLM would want a step to hold max_model_len tokens
+        config.scheduler_config.enable_chunked_prefill = False
+    return config
+
+
+def _check_for_encoder(spec: DecoderSpec, options: dict[str, Any]) -> None:
+    if options.get("pipeline_parallel_size", 1) > 1 or options.get("long_prefill_token_threshold"):
+        raise ValueError("an encoder allows neither pipeline_parallel_size nor long_prefill_token_threshold")
+    if options["max_num_batched_tokens"] < spec.max_source:
+        raise ValueError(f"max_num_batched_tokens must hold the longest source, which is {spec.max_source}")

@@ -19,6 +19,7 @@ from tritone.engine import sampler
 from tritone.engine.attention import RowMetadata
 from tritone.engine.model import PagedDecoder
 from tritone.engine.sequences import BLOCKS, MAY_STOP_AT, ORIGIN, POSITION, TOKEN, Sequences
+from tritone.engine.types import Progress, State
 from tritone.graphs import Graphed, bucket_sizes
 from tritone.tensors import Array
 
@@ -26,6 +27,13 @@ from tritone.tensors import Array
 @dataclass
 class StepOutput(ModelRunnerOutput):
     latents: Array | None = None  # [requests, tokens, width]; the next step may overwrite it
+
+    def progress(self, name: str, tokens: list[int], state: State) -> Progress:
+        """`tokens` are those that the scheduler kept."""
+        assert self.latents is not None
+        latents = self.latents[self.req_id_to_index[name], : len(tokens)].copy()
+        overflowed = not np.isfinite(latents[-1, 0])  # an overflow reaches every later number
+        return Progress(np.array(tokens, np.int32), latents, State.FAILED if overflowed else state)
 
 
 class Runner:

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from tritone.tensors import Array
 
+# A search runs at the narrowest of these widths that holds its beams. Each width has its own CUDA graphs.
+BEAM_WIDTHS = (1, 4, 8, 16)
+
 
 @dataclass(frozen=True)
 class DecoderSpec:
@@ -17,9 +20,15 @@ class DecoderSpec:
     width: int
     heads: int
     vocab: int  # tokens that can be sampled
-    max_length: int  # the longest prompt plus the longest output
+    max_length: int  # the longest prompt plus the longest output; with an encoder, the longest output
     stop_token: int
     penalised: tuple[int, ...] = ()  # tokens that the repetition penalty covers from the start
+    max_source: int = 0  # the longest input of the encoder, if there is one
+
+    @property
+    def max_entries(self) -> int:
+        """The most entries that one job can have in the KV cache."""
+        return self.max_source + self.max_length * (BEAM_WIDTHS[-1] if self.max_source else 1)
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,59 @@ class Job:
     seed: tuple[int, ...]
     priority: int = 0  # 0 has a listener waiting; larger numbers yield to smaller ones
 
+    @property
+    def max_tokens(self) -> int:
+        return self.sampling.max_tokens
+
+
+class Stopping(enum.IntEnum):
+    """When a search that has a finished sequence for each beam ends: `early_stopping` in transformers."""
+
+    HEURISTIC = 0  # when no running beam would beat one of them at its present length
+    EARLY = 1  # at once
+    NEVER = 2  # when none could at any length
+
+
+class Search(NamedTuple):
+    """Greedy decoding or beam search. Lengths count the start token, and a forced token of -1 is none."""
+
+    start: int
+    stop: int
+    max_length: int
+    min_length: int = 0
+    beams: int = 1
+    no_repeat: int = 0  # no run of this many tokens may occur twice
+    forced_first: int = -1
+    forced_last: int = -1
+    length_penalty: float = 1.0
+    repetition_penalty: float = 1.0
+    stopping: Stopping = Stopping.HEURISTIC
+
+    @property
+    def width(self) -> int:
+        return next(width for width in BEAM_WIDTHS if width >= self.beams)
+
+
+@dataclass(frozen=True)
+class SearchJob:
+    """One source for a model with an encoder. With several beams, the tokens all come at the end."""
+
+    prompt: list[int]
+    search: Search
+    priority: int = 0
+
+    @property
+    def max_tokens(self) -> int:
+        return self.search.max_length - 1
+
+    @property
+    def entries(self) -> int:
+        """What it can come to hold in the KV cache."""
+        return len(self.prompt) + self.search.width * self.max_tokens
+
+
+AnyJob = Job | SearchJob
+
 
 class State(enum.IntEnum):
     RUNNING = 0
@@ -51,8 +113,12 @@ class State(enum.IntEnum):
 
 
 class Progress(NamedTuple):
-    """A job's new tokens, each with the vector that it was sampled from."""
+    """A job's new tokens, and for a model that gives them, the vector that each was sampled from."""
 
     tokens: Array
-    latents: Array
+    latents: Array | None
     state: State
+
+    def withdrawn(self) -> "Progress":
+        """The same form with no tokens, which says that the job starts again."""
+        return Progress(self.tokens[:0], None if self.latents is None else self.latents[:0], State.RUNNING)

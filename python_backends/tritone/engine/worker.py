@@ -13,6 +13,7 @@ from vllm.v1.worker.worker_base import CompilationTimes, WorkerBase
 
 from tritone.engine.attention import RowAttentionBackend
 from tritone.engine.runner import Runner, StepOutput
+from tritone.engine.search.runner import SearchOutput, SearchRunner
 
 _CPU_CACHE_BYTES = 2 << 30
 
@@ -36,7 +37,8 @@ class Worker(WorkerBase):
         with set_current_vllm_config(self.vllm_config):
             self._model = get_model(vllm_config=self.vllm_config)
         self._attention = self.compilation_config.static_forward_context
-        self._runner = Runner(self.vllm_config, self._model, self.device)
+        runner = SearchRunner if self._model.spec.max_source else Runner
+        self._runner = runner(self.vllm_config, self._model, self.device)
 
     def get_model(self) -> torch.nn.Module:
         return self._model
@@ -77,7 +79,7 @@ class Worker(WorkerBase):
                 self._runner.capture()
         return CompilationTimes(0.0, 0.0)
 
-    def execute_model(self, scheduler_output: SchedulerOutput) -> StepOutput:
+    def execute_model(self, scheduler_output: SchedulerOutput) -> StepOutput | SearchOutput:
         return self._runner.execute(scheduler_output)
 
     def get_supported_tasks(self) -> tuple[Any, ...]:

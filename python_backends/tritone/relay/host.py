@@ -7,16 +7,15 @@ import time
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from tritone.engine.engine import Engine
-from tritone.engine.types import Job, Progress, State
+from tritone.engine.types import AnyJob, Progress, State
 from tritone.errors import InvalidArgumentError, TritoneError, UnavailableError
 from tritone.relay.order import Order
+from tritone.relay.progress import join
 
 _POLL_SECONDS = 0.1  # an empty poll returns after this long, so that the next can bring cancellations
 _ABANDONED_SECONDS = 30
-OVERFLOW = "generation overflowed: the voice or the weights do not suit this precision"
+OVERFLOW = "generation overflowed: the input or the weights do not suit this precision"
 
 
 @dataclass
@@ -33,7 +32,7 @@ class Host:
         self._engine, self._thread = engine, thread
         self._sessions: dict[int, _Mailbox] = {}
         self._owners: dict[str, tuple[_Mailbox, int, Order]] = {}
-        self._added: dict[str, Job] = {}
+        self._added: dict[str, AnyJob] = {}
         self._aborted: set[str] = set()
         self._names = map(str, itertools.count())
         self._work = asyncio.Event()
@@ -60,14 +59,7 @@ class Host:
                 parts[number].append(progress)
             else:
                 parts[number].clear()
-        return [
-            Progress(
-                np.concatenate([part.tokens for part in own]),
-                np.concatenate([part.latents for part in own]),
-                own[-1].state,
-            )
-            for own in parts
-        ]
+        return [join(own) for own in parts]
 
     def submit(self, session: int, jobs: dict[int, Order]) -> None:
         box = self._sessions.setdefault(session, _Mailbox())
@@ -111,7 +103,7 @@ class Host:
             if time.monotonic() - box.last_seen > _ABANDONED_SECONDS:
                 self._cancel(self._sessions.pop(session), list(box.names))
 
-    def _step(self, added: dict[str, Job], aborted: set[str]) -> dict[str, Progress]:
+    def _step(self, added: dict[str, AnyJob], aborted: set[str]) -> dict[str, Progress]:
         for name, job in added.items():
             self._engine.add(name, job)
         if aborted:
@@ -132,7 +124,7 @@ class Host:
                     if order.retries:
                         self.retries += 1
                         self._add(box, {number: order.again()})
-                        progress = Progress(progress.tokens[:0], progress.latents[:0], State.RUNNING)
+                        progress = progress.withdrawn()
                 box.mail.append((number, progress))
                 box.changed.set()
 

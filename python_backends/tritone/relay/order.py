@@ -3,14 +3,15 @@
 import dataclasses
 from typing import NamedTuple
 
-from tritone.engine.types import Job
+from tritone.engine.types import AnyJob, Job
 
 
 class Order(NamedTuple):
-    job: Job
+    job: AnyJob
     guarded: bool = False  # reaching `max_tokens` is a fault, and not the length that the caller wanted
     retries: int = 0  # how many more times it is generated if it does
 
     def again(self) -> "Order":
         """The next try. Its seed follows from this one's."""
+        assert isinstance(self.job, Job), "a search would give the same again"
         return Order(dataclasses.replace(self.job, seed=(*self.job.seed, 1)), True, self.retries - 1)

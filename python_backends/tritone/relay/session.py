@@ -1,4 +1,4 @@
-"""The orchestrator's end: submits jobs and collects their latents as they are generated."""
+"""The orchestrator's end: submits jobs and collects their tokens as they are generated."""
 
 import asyncio
 import itertools
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tritone.engine.types import State
+from tritone.engine.types import Progress, State
 from tritone.errors import TritoneError, UnavailableError
 from tritone.relay import progress
 from tritone.relay.host import OVERFLOW
@@ -28,7 +28,8 @@ class Generation:
         self.number = number
         self.tokens = 0
         self.finished = False
-        self._parts: list[Array] = []
+        self.capped = False
+        self._parts: list[Progress] = []
         self._error: Exception | None = None
         self._changed = asyncio.Event()
 
@@ -38,25 +39,33 @@ class Generation:
         if self._error:
             raise self._error
 
-    def latents(self) -> Array:
-        if len(self._parts) > 1:
-            self._parts = [np.concatenate(self._parts)]
-        return self._parts[0]
+    def ids(self) -> Array:
+        return self._whole().tokens if self._parts else np.zeros(0, np.int32)
 
-    def extend(self, latents: Array, state: State) -> None:
-        if not len(latents):  # it starts again
+    def latents(self) -> Array:
+        latents = self._whole().latents
+        assert latents is not None
+        return latents
+
+    def extend(self, part: Progress) -> None:
+        if not len(part.tokens):  # it starts again
             self._parts, self.tokens = [], 0
             return
-        self._parts.append(latents.copy())  # a view would keep the whole poll's tensor alive
-        self.tokens += len(latents)
-        self.finished = state != State.RUNNING
+        self._parts.append(progress.join([part]))  # a copy: a view would keep the whole poll's tensor alive
+        self.tokens += len(part.tokens)
+        self.finished, self.capped = part.state != State.RUNNING, part.state == State.CAPPED
         self._changed.set()
-        if state == State.FAILED:
+        if part.state == State.FAILED:
             self.fail(TritoneError(OVERFLOW))
 
     def fail(self, error: Exception) -> None:
         self._error = error
         self._changed.set()
+
+    def _whole(self) -> Progress:
+        if len(self._parts) > 1:
+            self._parts = [progress.join(self._parts)]
+        return self._parts[0]
 
 
 @dataclass
@@ -68,9 +77,10 @@ class _Lane:
 
 
 class Session:
-    def __init__(self, submit: Call, poll: Call) -> None:
+    def __init__(self, submit: Call, poll: Call, latents: bool = True) -> None:
         """Both reach the engine model. They are apart so that neither kind of call waits for the other."""
         self._submit, self._poll = submit, poll
+        self._outputs = ["engine", "jobs", *progress.OUTPUTS] + ["latents"] * latents
         self._id = np.array([secrets.randbits(63)], np.int64)
         self._numbers = itertools.count()
         self._open: dict[int, Generation] = {}
@@ -125,16 +135,14 @@ class Session:
 
     async def _reach(self, engine: int, inputs: Tensors) -> Tensors:
         started = time.monotonic()
-        while (outputs := await self._poll(inputs, ["engine", "jobs", *progress.OUTPUTS]))[
-            "engine"
-        ] != engine:
+        while (outputs := await self._poll(inputs, self._outputs))["engine"] != engine:
             await asyncio.sleep((time.monotonic() - started) / 20)  # backs off if that engine is gone
         return outputs
 
     def _take(self, outputs: Tensors, lane: _Lane) -> None:
         for number, part in zip(outputs["jobs"].tolist(), progress.unpack(outputs), strict=True):
             if generation := self._open.get(number):
-                generation.extend(part.latents, part.state)
+                generation.extend(part)
             if part.state != State.RUNNING:
                 self._open.pop(number, None)
                 lane.jobs.discard(number)

@@ -4,7 +4,8 @@ from dataclasses import MISSING, dataclass, fields
 from typing import Any
 
 from tritone.errors import CheckpointError
-from tritone.xtts.files import Files, read_json
+from tritone.hub import read_json
+from tritone.xtts.files import Files
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,8 @@
 """Which files make up a checkpoint, in each of the layouts that people have."""
 
-import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from tritone import hub
 from tritone.errors import CheckpointError
@@ -59,16 +57,9 @@ def locate(ref: str) -> Files:
     folders.insert(0, weights[0].parent)
     config = need("config.json")
     # A training run's folder has no vocabulary of its own; its configuration says where one is.
-    trained_with = read_json(config).get("model_args", {}).get("tokenizer_file")
+    trained_with = hub.read_json(config).get("model_args", {}).get("tokenizer_file")
     vocab = need("tokenizer.json" if len(weights) > 1 else "vocab.json", trained_with or "vocab.json")
     return Files("+".join(map(str, paths)), weights, config, vocab, find("speakers_xtts.pth"))
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError) as error:
-        raise CheckpointError(f"{path} is not a JSON object: {error}") from None
 
 
 def _fetch(ref: str) -> Path:

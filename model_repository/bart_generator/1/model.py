@@ -1,0 +1,5 @@
+from tritone.backends.bart.generator import GeneratorModel
+
+
+class TritonPythonModel(GeneratorModel):
+    pass

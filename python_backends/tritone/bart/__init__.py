@@ -1,0 +1,1 @@
+"""BART: text to text, with an encoder and a decoder."""

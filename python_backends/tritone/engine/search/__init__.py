@@ -1,0 +1,10 @@
+"""Greedy decoding and beam search for a model with an encoder.
+
+To vLLM a search is one request, whose prompt is the source. Its blocks of the KV cache hold, in each decoder
+layer, the source's keys and values and then those of its beams, step by step:
+
+    source 0 ... source n | step 0: beam 0 ... beam w | step 1: beam 0 ... beam w | ...
+
+So the beams read one copy of the source. Nothing moves when they are reordered: each beam has a *lineage*,
+which says whose entry of each step is its own.
+"""
