@@ -12,9 +12,10 @@ CLOSERS = "\"'”’“»«›)\\]）」』》】"
 # A letter of a script that puts spaces around its words.
 LETTER = rf"(?:[^\W\d_{UNSPACED}{HANGUL}]|[{MARKS}])"
 
+COLOUR_CODE = r"\x1b\[[\d;]*[A-Za-z]"  # a terminal's
+
 _INVISIBLE = re.compile(
-    r"\x1b\[[\d;]{0,40}[A-Za-z]|"  # a terminal's colour codes
-    "[\0-\b\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
+    f"{COLOUR_CODE}|[\0-\b\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
 )
 # Python's NFC is quadratic in a run of accents, and would reorder Hindi and Arabic, so it gets only these.
 _DECOMPOSED = re.compile(".[\u0300-\u036f\u1161-\u11c2\u3099\u309a]{1,4}|[\uff66-\uff9d][\uff9e\uff9f]?")
