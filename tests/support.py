@@ -30,10 +30,13 @@ GREEDY = {"temperature": 0}
 
 
 @contextlib.contextmanager
-def serving(model, *, only=(), edits=None, dtype="float32", vllm=None, voices=None, variables=None):
+def serving(
+    model, *, only=(), edits=None, dtype="float32", vllm=None, voices=None, variables=None, lean=False
+):
     """A real tritonserver, with XTTS's models or `only` those named.
 
-    `edits` maps a model's name to an (old, new) replacement in its config.pbtxt.
+    `edits` maps a model's name to an (old, new) replacement in its config.pbtxt. A `lean` server starts
+    sooner, with one instance of each model on the CPU.
     """
     with tempfile.TemporaryDirectory() as scratch:
         repository, log = Path(scratch, "repository"), Path(scratch, "log")
@@ -42,6 +45,8 @@ def serving(model, *, only=(), edits=None, dtype="float32", vllm=None, voices=No
             config = repository / name / "config.pbtxt"
             assert old in config.read_text()
             config.write_text(config.read_text().replace(old, new))
+        for config in repository.glob("*/config.pbtxt") if lean else ():
+            config.write_text(config.read_text().replace("KIND_CPU count: 2", "KIND_CPU count: 1"))
         engine = {"gpu_memory_utilization": 0.12, "max_num_seqs": 64, "max_num_batched_tokens": 1024}
         variables = {
             "TRITONE_MODEL": str(model),
@@ -118,7 +123,7 @@ def idle(server):
 def stubs(server, model=None):
     """The processes of a model's instances, or of all models."""
     ending = f"/{model}/1/model.py" if model else "/model.py"
-    children = psutil.Process(server.process.pid).children()
+    children = psutil.Process(server.process.pid).children(recursive=True)
     return [child for child in children if any(part.endswith(ending) for part in child.cmdline())]
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 from tritone.server.process import Address, Server
-from tritone.server.repository import default_repository
+from tritone.server.repository import default_repository, loading
 from tritone.xtts import random_weights
 from tritone_client.bench.workload import sentences
 
@@ -84,8 +84,7 @@ def main() -> None:
     args = parser.parse_args()
     runs = [(characters, args.formats[0]) for characters in args.characters]
     runs += [(args.characters[0], suffix) for suffix in args.formats[1:]]
-    flags = ["--model-control-mode=explicit"]
-    flags += [f"--load-model=xtts{name}" for name in ("", "_text", "_conditioning", "_gpt", "_vocoder")]
+    flags = loading(f"xtts{name}" for name in ("", "_text", "_conditioning", "_gpt", "_vocoder"))
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         random_weights.write(folder / "model", random_weights.SMALL, stop_bias=args.stop_bias)

@@ -6,15 +6,14 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from tritone import hub
 from tritone.server.export import Export, gpu_models
-from tritone.xtts.files import BUILT_IN, locate
+from tritone.server.families import checkpoints
 from tritone_client.cli import launch
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="the repository; it may hold other models")
-    launch.add_family_argument(parser, "xtts")
+    launch.add_families_arguments(parser)
     parser.add_argument("--prefix", default="", help="put before each model's name, such as team_")
     repeated = [
         (
@@ -35,20 +34,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    gpus = dict(args.gpu)
+    families, gpus = launch.chosen_families(args), dict(args.gpu)
     if "" in gpus:
-        gpus = dict.fromkeys(gpu_models(), gpus.pop("")) | gpus
-    parameters = {"model": _checkpoint(args.model or BUILT_IN)} | dict(args.set)
-    export = Export(args.prefix, gpus, dict(args.instances), parameters, args.pack_env)
+        gpus = dict.fromkeys(gpu_models(families), gpus.pop("")) | gpus
+    refs = {each.parameter: each.name(getattr(args, each.parameter)) for each in checkpoints(families)}
+    parameters = refs | dict(args.set)
+    export = Export(args.prefix, gpus, dict(args.instances), parameters, args.pack_env, families)
     print(*export.write(args.folder, args.replace), sep="\n")
     needs = f"Python {sysconfig.get_python_version()}" if args.pack_env else "tritone[server] in its Python"
-    print(f"The checkpoint is {parameters['model']}. The server needs {needs}.", file=sys.stderr)
+    named = ("checkpoint is " if len(refs) == 1 else "checkpoints are ") + " and ".join(
+        parameters[key] for key in refs
+    )
+    print(f"The {named}. The server needs {needs}.", file=sys.stderr)
     return 0
-
-
-def _checkpoint(ref: str) -> str:
-    """The server opens it, so a hub id is not downloaded here and a path must not be relative."""
-    return ref if ref == BUILT_IN or hub.is_hub_id(ref) else locate(ref).ref
 
 
 def _gpus(text: str) -> tuple[str, list[int]]:

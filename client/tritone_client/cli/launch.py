@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tritone.server import families
-from tritone_client.errors import TritoneError
+from tritone_client.errors import InvalidArgument, TritoneError
 
 
 def add_family_argument(parser: "argparse._ActionsContainer", family: str) -> None:
@@ -19,6 +19,22 @@ def add_family_argument(parser: "argparse._ActionsContainer", family: str) -> No
         parser.add_argument(
             option.flag, metavar="REF", default=os.environ.get(option.variable), help=option.help
         )
+
+
+def add_families_arguments(parser: argparse.ArgumentParser) -> None:
+    """`--families` and every family's checkpoints, for `chosen_families`."""
+    families.add_argument(parser)
+    for family in families.FAMILIES:
+        add_family_argument(parser, family)
+
+
+def chosen_families(args: argparse.Namespace) -> tuple[str, ...]:
+    chosen = families.parse(args.families)
+    for family in families.FAMILIES.keys() - chosen:
+        for option in families.checkpoints([family]):
+            if getattr(args, option.parameter) != os.environ.get(option.variable):
+                raise InvalidArgument(f"{option.flag} is for the family {family}: add it to --families")
+    return chosen
 
 
 def add_server_arguments(parser: argparse.ArgumentParser) -> None:

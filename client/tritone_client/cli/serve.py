@@ -6,12 +6,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tritone.server import profiles, selection
+from tritone.server.repository import copy_repository, default_repository
 from tritone_client.cli import launch
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    launch.add_family_argument(parser, "xtts")
-    parser.add_argument("--families", choices=["xtts"], default="xtts", help="the model families to load")
+    launch.add_families_arguments(parser)
     parser.add_argument(
         "--profile",
         choices=["fast", "small"],
@@ -36,17 +37,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    variables = launch.checkpoint_variables(args, ["xtts"])
-    from tritone.server import profiles
+    families = launch.chosen_families(args)
+    if args.repository:
+        selection.check(args.repository, families, args.flags)
+    variables = launch.checkpoint_variables(args, families)
     from tritone.server.gateway import access, serving
     from tritone.server.gateway.settings import Settings
     from tritone.server.process import Address, Server
-    from tritone.server.repository import copy_repository, default_repository
 
     address = Address(args.host, args.http_port, args.grpc_port, args.metrics_port)
     repository, flags = args.repository, args.flags
-    host = address.local_host
-    settings = Settings(f"[{host}]:{address.grpc}" if ":" in host else f"{host}:{address.grpc}")
+    host = f"[{address.local_host}]" if ":" in address.local_host else address.local_host
+    settings = Settings(f"{host}:{address.grpc}", families=families)
     if settings.key and not access.is_loopback(args.host):
         print(
             f"Triton's own ports on {args.host} need no key. To open only the gateway, use --api-host.",
@@ -55,10 +57,15 @@ def run(args: argparse.Namespace) -> int:
     with contextlib.ExitStack() as stack:
         listener = stack.enter_context(serving.listen(args.api_host or args.host, args.api_port))
         if args.profile == "small":
-            variables, flags = profiles.small_variables() | variables, profiles.SMALL_FLAGS + flags
+            variables = profiles.small_variables(families) | variables
+            flags = profiles.small_flags(families) + flags
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tritone-repository-")))
-            repository = repository or copy_repository(scratch, profiles.SMALL_GROUPS)
-        server = stack.enter_context(Server(address, repository or default_repository(), variables, flags))
+            repository = repository or copy_repository(scratch, profiles.small_groups(families), families)
+        folder = stack.enter_context(selection.selected(repository or default_repository(), families, flags))
+        if args.repository and folder != args.repository:
+            off = ", ".join(selection.left_out(args.repository, families))
+            print(f"Not loading {off}: see --families.", file=sys.stderr)
+        server = stack.enter_context(Server(address, folder, variables, flags))
         triton = f"HTTP {args.host}:{address.http}, gRPC {address.grpc_url}"
         print(f"Tritone is ready: {triton}, API {serving.url_of(listener)}", flush=True)
         serving.run(listener, settings, keep_going=lambda: server.running)

@@ -1,5 +1,7 @@
 """The model families. Each is one entry of FAMILIES, and is off unless it is asked for."""
 
+import argparse
+import os
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -27,7 +29,10 @@ class CheckpointOption:
 
 @dataclass(frozen=True)
 class Family:
-    """Its models are the one of its own name and those that start with that and `_`."""
+    """Its models are the one of its own name and those that start with that and `_`.
+
+    One of them is `<name>_stream`, which the gateway asks whether the family is ready.
+    """
 
     checkpoints: tuple[CheckpointOption, ...]
     engine: str  # the stage that runs vLLM
@@ -72,11 +77,20 @@ FAMILIES = {
         ),
         engine="bart_generator",
         small_groups={"bart_generator": _OWN_GPU},
-        small_variables={"TRITONE_BART_VLLM": {"max_num_seqs": 16, "kv_cache_memory_bytes": 600_000_000}},
+        small_variables={"TRITONE_BART_VLLM": {"max_num_seqs": 32, "kv_cache_memory_bytes": 600_000_000}},
     ),
 }
 DEFAULT = ("xtts",)
 _JOINT = {"briefing": {"bart", "xtts"}}
+
+
+def add_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--families",
+        metavar="NAME,...",
+        default=os.environ.get("TRITONE_FAMILIES") or ",".join(DEFAULT),
+        help=f"the model families, among {', '.join(FAMILIES)} ({','.join(DEFAULT)})",
+    )
 
 
 def parse(text: str) -> tuple[str, ...]:

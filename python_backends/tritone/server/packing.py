@@ -5,6 +5,7 @@ symbolic link, so the result can be moved and mounted anywhere.
 """
 
 import os
+import re
 import shutil
 import sysconfig
 from importlib import metadata
@@ -43,6 +44,14 @@ def write_environment(folder: Path, packages: Path) -> None:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, "utf-8")
     (folder / "bin/python3").chmod(0o755)
+
+
+def packages_of(folder: Path) -> Path | None:
+    """The packages that the environment `folder` sees, relative to it, if `write_environment` made it."""
+    for file in folder.glob("lib/*/site-packages/tritone.pth"):
+        if found := re.search(r"sys\.prefix, '(.+)'", file.read_text("utf-8")):
+            return Path(found[1])
+    return None
 
 
 def copy_packages(folder: Path) -> None:

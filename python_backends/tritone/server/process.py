@@ -12,6 +12,7 @@ import sys
 import tempfile
 import threading
 import time
+import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,7 @@ from tritone import roster
 from tritone.errors import InvalidArgumentError, UnavailableError
 from tritone.home import home
 from tritone.server import binary
+from tritone.server.repository import STAGE_DEFAULTS
 
 _PR_SET_PDEATHSIG = 1
 _DRAIN_SECONDS = 30
@@ -38,10 +40,18 @@ class Address:
 
     @classmethod
     def private(cls) -> Self:
-        """Free ports on the loopback interface."""
-        with contextlib.ExitStack() as stack:
-            sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(3)]
-            return cls("127.0.0.1", *(listener.getsockname()[1] for listener in sockets))
+        """Free ports on the loopback interface, which are kept for as long as the address lives.
+
+        Linux hands out no port that is bound, but lets a server that names it listen there.
+        """
+        holders = [socket.socket() for _ in range(3)]
+        for holder in holders:
+            holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            holder.bind(("127.0.0.1", 0))
+        address = cls("127.0.0.1", *(holder.getsockname()[1] for holder in holders))
+        for holder in holders:
+            weakref.finalize(address, holder.close)
+        return address
 
     @property
     def local_host(self) -> str:
@@ -215,10 +225,8 @@ def _environment(found: binary.Binary) -> dict[str, str]:
     def before(name: str, entries: list[str]) -> str:
         return os.pathsep.join(filter(None, [*entries, os.environ.get(name)]))
 
-    defaults = {
+    defaults = STAGE_DEFAULTS | {
         "AWS_EC2_METADATA_DISABLED": "true",  # or Triton's S3 client looks for a cloud host at start-up
-        "OMP_WAIT_POLICY": "PASSIVE",  # stages share the cores, so idle threads must not spin
-        "TOKENIZERS_PARALLELISM": "false",
         "TRITON_CACHE_DIR": str(home() / "kernels"),  # of Triton the GPU language, not of the server
     }
     return (

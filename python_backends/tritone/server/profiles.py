@@ -1,27 +1,30 @@
-"""The settings of `tritone serve --profile small`."""
+"""The settings of `tritone serve --profile small`. Each family's share is in its entry of FAMILIES."""
 
 import json
 import os
+from collections.abc import Collection
+
+from tritone.server.families import FAMILIES
+from tritone.server.repository import loading, models_of
 
 # Tensors pass between the stages in host memory, so Triton's own GPU pool can go.
-SMALL_FLAGS = ["--cuda-memory-pool-byte-size=0:0", "--pinned-memory-pool-byte-size=0"]
-SMALL_FLAGS += ["--model-control-mode=explicit"]
-SMALL_FLAGS += [
-    f"--load-model=xtts{name}"
-    for name in ("", "_stream", "_live", "_voices", "_text", "_conditioning", "_gpt", "_vocoder")
-]
-
-# Each process that touches the GPU costs over 500 MB, as tritonserver itself does for a KIND_GPU instance.
-SMALL_GROUPS = {
-    "xtts_conditioning": "kind: KIND_CPU count: 1",
-    "xtts_gpt": "kind: KIND_MODEL count: 1",
-    "xtts_vocoder": "kind: KIND_MODEL count: 1",
-}
-
-_SMALL_ENGINE = {"max_num_seqs": 24, "max_num_batched_tokens": 512, "kv_cache_memory_bytes": 600_000_000}
+_NO_POOLS = ["--cuda-memory-pool-byte-size=0:0", "--pinned-memory-pool-byte-size=0"]
 
 
-def small_variables() -> dict[str, str]:
+def small_flags(families: Collection[str]) -> list[str]:
+    omitted = {model for name in families for model in FAMILIES[name].small_omits}
+    return _NO_POOLS + loading(model for model in models_of(families) if model not in omitted)
+
+
+def small_groups(families: Collection[str]) -> dict[str, str]:
+    return {model: group for name in families for model, group in FAMILIES[name].small_groups.items()}
+
+
+def small_variables(families: Collection[str]) -> dict[str, str]:
     """A variable that the operator has set stays as it is."""
-    variables = {"TRITONE_VLLM": json.dumps(_SMALL_ENGINE), "TRITONE_MAX_FRAMES": "256"}
-    return {name: value for name, value in variables.items() if name not in os.environ}
+    return {
+        variable: json.dumps(value)
+        for name in families
+        for variable, value in FAMILIES[name].small_variables.items()
+        if variable not in os.environ
+    }

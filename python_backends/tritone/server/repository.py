@@ -9,6 +9,9 @@ from google.protobuf.text_encoding import CEscape
 
 from tritone.server.families import DEFAULT, is_on
 
+# Variables that the models need before they import anything. They share the cores, so no thread may spin.
+STAGE_DEFAULTS = {"OMP_WAIT_POLICY": "PASSIVE", "TOKENIZERS_PARALLELISM": "false"}
+
 
 def default_repository() -> Path:
     package = Path(__file__).resolve().parents[1]

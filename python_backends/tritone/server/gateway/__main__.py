@@ -5,6 +5,7 @@ import signal
 import sys
 
 from tritone.errors import TritoneError
+from tritone.server import families
 from tritone.server.gateway import serving
 from tritone.server.gateway.settings import Settings
 
@@ -19,13 +20,15 @@ def main() -> None:
     parser.add_argument(
         "--port", type=int, default=8080, metavar="N", help="0 takes a free one (%(default)s)"
     )
+    families.add_argument(parser)
     args = parser.parse_args()
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        settings = Settings(args.url, args.prefix, families.parse(args.families))
         with serving.listen(args.host, args.port) as listener:
             print(f"The gateway is on {serving.url_of(listener)}", flush=True)
-            serving.run(listener, Settings(args.url, args.prefix))
+            serving.run(listener, settings)
     except TritoneError as error:
         sys.exit(f"tritone: {error}")
 

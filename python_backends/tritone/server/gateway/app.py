@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request, Response
 
 from tritone.server.gateway import coqui_api, errors, openai_api, page, websocket, xtts_api
 from tritone.server.gateway.service import Service, Shared
-from tritone_client import Unavailable
+from tritone_client import NotFound, Unavailable
 
 _HEALTH_SECONDS = 5
 
@@ -15,8 +15,11 @@ _HEALTH_SECONDS = 5
 def create(service: Service) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)  # FastAPI's own pages load scripts from elsewhere
     app.state.service = service
-    for module in (openai_api, coqui_api, xtts_api, websocket, page):
-        app.include_router(module.router)
+    if "xtts" in service.settings.families:
+        for module in (openai_api, coqui_api, xtts_api, websocket, page):
+            app.include_router(module.router)
+    else:
+        app.router.default = _no_speech
     app.get("/health")(_health)
     for kind in (*errors.EXPECTED, Exception):
         app.add_exception_handler(kind, _failure)
@@ -24,12 +27,22 @@ def create(service: Service) -> FastAPI:
 
 
 async def _health(service: Shared) -> dict[str, str]:
+    for model in (f"{family}_stream" for family in service.settings.families):
+        if not await _ready(service, model):
+            raise Unavailable(
+                f"Triton cannot be reached, or its model {service.settings.prefix}{model} is not ready"
+            )
+    return {"status": "ready"}
+
+
+async def _ready(service: Service, model: str) -> bool:
     with contextlib.suppress(TimeoutError):
-        if await asyncio.wait_for(service.client.ready("xtts_stream"), _HEALTH_SECONDS):
-            return {"status": "ready"}
-    raise Unavailable(
-        f"Triton cannot be reached, or its model {service.settings.prefix}xtts_stream is not ready"
-    )
+        return await asyncio.wait_for(service.client.ready(model), _HEALTH_SECONDS)
+    return False
+
+
+async def _no_speech(*_: object) -> None:
+    raise NotFound("this server has only /health: the other routes need xtts in its --families")
 
 
 async def _failure(request: Request, error: Exception) -> Response:

@@ -3,6 +3,8 @@
 import os
 from dataclasses import dataclass, field
 
+from tritone.server.families import DEFAULT
+
 
 def _origins() -> frozenset[str]:
     listed = os.environ.get("TRITONE_API_ORIGINS", "").lower().replace(",", " ").split()
@@ -13,6 +15,7 @@ def _origins() -> frozenset[str]:
 class Settings:
     url: str  # Triton's gRPC address
     prefix: str = ""
+    families: tuple[str, ...] = DEFAULT
     key: str = field(default_factory=lambda: os.environ.get("TRITONE_API_KEY", "").strip(), repr=False)
     origins: frozenset[str] = field(default_factory=_origins)
     max_body_bytes: int = 32 << 20
