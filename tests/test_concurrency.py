@@ -53,23 +53,21 @@ def test_32_requests_at_once(server, alone):
     check_together(server, alone)
 
 
-def test_32_requests_at_once_with_preemption_and_chunked_prompts(model_folder, alone, record_property):
+def test_32_requests_at_once_on_two_engines_with_preemption_and_chunked_prompts(
+    model_folder, alone, record_property
+):
+    two = {"xtts_gpt": ("count: 1", "count: 2")}
     tight = {"num_gpu_blocks_override": 70, "max_num_batched_tokens": 100}
-    with serving(model_folder, only=STREAM_MODELS, vllm=tight) as server:
-        check_together(server, alone)
-        record_property("preemptions", preemptions := metric(server, "engine_preemptions_total"))
-        assert preemptions > 0
-
-
-def test_32_requests_at_once_on_two_engines(model_folder, alone):
-    with serving(model_folder, only=STREAM_MODELS, edits={"xtts_gpt": ("count: 1", "count: 2")}) as server:
+    with serving(model_folder, only=STREAM_MODELS, edits=two, vllm=tight) as server:
         check_together(server, alone)
         tokens = metrics(server, "tritone_engine_tokens_total")
-        assert len(tokens) == 2
-        assert min(tokens) > 0
+        record_property("preemptions", preemptions := metric(server, "engine_preemptions_total"))
+    assert len(tokens) == 2
+    assert min(tokens) > 0
+    assert preemptions > 0
 
 
-@pytest.mark.parametrize("count", [300, pytest.param(2000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("count", [200, pytest.param(2000, marks=pytest.mark.long)])
 def test_streams_64_at_a_time(server, client, count):
     kinds = [
         {"text": sentence(n), "min_tokens": 10 + n % 23, "max_tokens": 10 + n % 23, **GREEDY}

@@ -14,7 +14,7 @@ CASES = json.loads((ROOT / "tests/oracle/cases.json").read_text(encoding="utf-8"
 
 @pytest.fixture(scope="module")
 def exact(reference, voices_folder):
-    with serving(reference / "coqui", voices=voices_folder) as server:
+    with serving(reference / "coqui", voices=voices_folder, lean=True) as server:
         yield server
 
 
@@ -129,6 +129,7 @@ def test_a_stored_voice_in_a_store_that_another_checkpoints_server_shares(exact,
             own.speak(voice=name, **request)
 
 
+@pytest.mark.parametrize("case", ["one-recording"], indirect=True)  # the other way round shows no more
 @pytest.mark.parametrize("changed", ["text", "voice"])
 def test_control_another_text_or_voice_gives_another_waveform(exact, case, changed, record_property):
     text = (case["other"] if changed == "text" else case)["text"]

@@ -47,8 +47,7 @@ def gone(processes):
 
 @pytest.fixture(scope="module")
 def own_server(model_folder):
-    single = dict.fromkeys([*ENTRIES[:3], "xtts_text"], ("count: 2", "count: 1"))
-    with serving(model_folder, edits=single) as server:
+    with serving(model_folder, lean=True) as server:
         yield server
 
 

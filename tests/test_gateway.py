@@ -17,17 +17,11 @@ import soxr
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from gateway_support import FIXED, SPEECH, TEXT, VOICES, decoded, gateway_to, likeness, pcm
+from gateway_support import FIXED, SPEECH, TEXT, VOICES, decoded, likeness, pcm
 from support import joined, recording, snr
 
 SAME = 50  # dB: what 16 bits leave of this model's quiet audio
 REFERENCE = base64.b64encode(recording()).decode()
-
-
-@pytest.fixture(scope="module")
-def gateway(server):
-    with gateway_to(server.address.grpc_url) as gateway:
-        yield gateway
 
 
 @pytest.fixture(scope="module")

@@ -52,12 +52,6 @@ FIXED = {"seed": 1, "min_tokens": 20, "max_tokens": 20, "language": "en"}
 
 
 @pytest.fixture(scope="module")
-def gateway(server):
-    with gateway_to(server.address.grpc_url) as gateway:
-        yield gateway
-
-
-@pytest.fixture(scope="module")
 def locked(server):
     with gateway_to(server.address.grpc_url, key="sesame") as gateway:
         yield gateway

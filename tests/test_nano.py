@@ -27,7 +27,7 @@ FOLDER = files.locate("nano").config.parent
 
 @pytest.fixture(scope="module")
 def nano():
-    with serving("nano") as server:
+    with serving("nano", lean=True) as server:
         yield server
 
 
