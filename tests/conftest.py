@@ -9,7 +9,6 @@ import torch
 from filelock import FileLock
 
 from bart_support import load, write_checkpoint
-from gateway_support import gateway_to
 from support import DATA, ROOT, SIZE, environment, serving
 from tritone.xtts import random_weights
 from tritone.xtts.checkpoint import Checkpoint
@@ -59,6 +58,8 @@ def client(server):
 
 @pytest.fixture(scope="module")
 def gateway(server):
+    from gateway_support import gateway_to  # needs PyAV, which an offline host lacks
+
     with gateway_to(server.address.grpc_url) as gateway:
         yield gateway
 

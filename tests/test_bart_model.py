@@ -122,7 +122,7 @@ def test_a_checkpoint_that_cannot_be_followed_is_refused(copy, file, changes, me
 
 def search_alone(model, source, search):
     beams = Beams.zeros(1, search.width, search.max_length)
-    beams.start(torch.tensor([0]), [search])
+    beams.start(torch.tensor([0]), torch.tensor([search], dtype=torch.float32))
     while beams.running.item():
         scores = logits(model, source.expand(search.width, -1), beams.tokens[0, :, : beams.length.item()])
         beams.advance(scores[None, :, -1].clone(), search.stop)

@@ -94,12 +94,13 @@ class SearchJob:
 
     @property
     def max_tokens(self) -> int:
-        return self.search.max_length - 1
+        """As vLLM counts them: one for each step, and the end can be reported a step late."""
+        return self.search.max_length
 
     @property
     def entries(self) -> int:
         """What it can come to hold in the KV cache."""
-        return len(self.prompt) + self.search.width * self.max_tokens
+        return len(self.prompt) + self.search.width * (self.search.max_length - 1)
 
 
 AnyJob = Job | SearchJob

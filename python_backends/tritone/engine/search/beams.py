@@ -51,11 +51,10 @@ class Beams:
         wide = self.scores, self.tokens, self.lineage, self.echo, self.finished
         return Beams(*(t[:, :beams] if any(t is each for each in wide) else t for t in self.tensors()))
 
-    def start(self, rows: Tensor, searches: list[Search]) -> None:
-        greedy = {"stopping": Stopping.EARLY}  # one beam ends with its first finished sequence
-        settings = [search._replace(**greedy) if search.beams == 1 else search for search in searches]
-        self.settings[rows] = given = torch.tensor(settings, dtype=torch.float32).to(rows.device)
-        self.tokens[rows] = given[:, Search._fields.index("start"), None, None].int()
+    def start(self, rows: Tensor, searches: Tensor) -> None:
+        """`searches` has the fields of a `Search` in each row."""
+        self.settings[rows] = searches
+        self.tokens[rows] = searches[:, Search._fields.index("start"), None, None].int()
         self.lineage[rows, :, 0] = torch.arange(self.scores.shape[1], device=rows.device, dtype=torch.int8)
         for tensor, value in [
             *((self.running, True), (self.length, 1), (self.best_length, 0), (self.echo, 0)),
@@ -109,7 +108,7 @@ class Beams:
         hope = scores[:, :1] / torch.where(
             longest, (given["max_length"] - 1) ** given["length_penalty"], per_token
         )
-        enough = (given["stopping"] == Stopping.EARLY) & (worst > -torch.inf)
+        enough = ((given["stopping"] == Stopping.EARLY) | (width == 1)) & (worst > -torch.inf)
         self.best_length.masked_fill_(overflowed & self.running, 0)
         self.running &= ((hope > worst) & ~enough & ~last)[:, 0] & ~overflowed
         self.length += self.running

@@ -5,7 +5,7 @@ import triton.language as tl
 from torch import Tensor
 
 
-@triton.jit
+@triton.jit(do_not_specialize_on_alignment=["entries"])
 def _store(
     key: tl.tensor,
     value: tl.tensor,
@@ -24,7 +24,7 @@ def _store(
     tl.store(cache + place + lane % size + size, tl.load(value + row * stride + lane, real), real)
 
 
-@triton.jit
+@triton.jit(do_not_specialize_on_alignment=["counts"])
 def _attend(
     query: tl.tensor,
     cache: tl.tensor,
@@ -82,8 +82,10 @@ def store(key: Tensor, value: Tensor, cache: Tensor, entries: Tensor) -> None:
     _store[(len(key),)](key, value, cache, entries, *sizes)
 
 
-def tuning(programs: int, own: bool) -> dict[str, int]:
-    return {"tile": 64, "num_warps": 4, "num_stages": 3}
+def _tuning(programs: int, own: bool) -> dict[str, int]:
+    """Many short reads fill the GPU best with narrow tiles."""
+    tile, warps = (16, 1) if own and programs > 1024 else (64, 4)
+    return {"tile": tile, "num_warps": warps, "num_stages": 3}
 
 
 def attend(
@@ -97,6 +99,6 @@ def attend(
         *(query.stride(0), blocks.stride(0), lineage.shape[-1] if past else 0),
         *(heads, size, max(16, triton.next_power_of_2(size)), len(query) // len(blocks), block_size),
         own=past is not None,
-        **tuning(len(blocks) * heads, past is not None),
+        **_tuning(len(blocks) * heads, past is not None),
     )
     return output

@@ -1,7 +1,9 @@
 """The model runner for searches: one scheduler step encodes the new sources, then advances every search."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -24,7 +26,7 @@ _ROWS = 2048  # the most beams in one pass, which bounds the memory for logits
 
 @dataclass
 class SearchOutput(ModelRunnerOutput):
-    """The scheduler's tokens only count steps and signal the end, since a beam can still be overtaken."""
+    """The scheduler's tokens only keep a search scheduled, and signal its end."""
 
     news: dict[str, Progress] = field(default_factory=dict)
 
@@ -40,6 +42,12 @@ class _Open:
     sent: int = 1  # the start token is not output
 
 
+class _Pass(NamedTuple):
+    names: list[str]
+    results: Tensor  # for each: whether it runs, its length, its tokens. On the host once `event` has passed.
+    event: torch.cuda.Event | None
+
+
 class SearchRunner:
     def __init__(self, config: VllmConfig, model: PagedDecoder, device: torch.device) -> None:
         assert isinstance(model.decoder, EncoderDecoder)
@@ -48,6 +56,7 @@ class SearchRunner:
         self._block_size = config.cache_config.block_size
         self._spare = slots = config.scheduler_config.max_num_seqs  # stays zero, and pads a batch
         self._open: dict[str, _Open] = {}
+        self._under_way: list[_Pass] = []
         self._free = list(range(slots))
         max_blocks = -(-config.model_config.max_model_len // self._block_size)
         self._capacity = {width: min(slots, _ROWS // width) for width in BEAM_WIDTHS}
@@ -74,23 +83,33 @@ class SearchRunner:
             self._free.append(self._open.pop(name).slot)
         if step.scheduled_new_reqs:
             self._start(step.scheduled_new_reqs)
-        output = SearchOutput(req_ids=[], req_id_to_index={}, sampled_token_ids=[])
+        scheduled, passes = list(step.num_scheduled_tokens), []
+        unfinished = [name for name in scheduled if self._open[name].left > 0]
         for width, most in self._capacity.items():
-            names = [name for name in step.num_scheduled_tokens if self._open[name].width == width]
-            for first in range(0, len(names), most):
-                self._advance(names[first : first + most], width, output)
-        return output
+            names = [name for name in unfinished if self._open[name].width == width]
+            passes += [self._advance(names[at : at + most], width) for at in range(0, len(names), most)]
+        if self._device.type == "cuda":  # report the step before, so that the GPU works while vLLM schedules
+            passes, self._under_way = self._under_way, passes
+
+        news, stop = dict(item for done in passes for item in self._news(done)), self._spec.stop_token
+        ended = {name for name, part in news.items() if part.state != State.RUNNING}
+        return SearchOutput(
+            req_ids=scheduled,
+            req_id_to_index={name: index for index, name in enumerate(scheduled)},
+            sampled_token_ids=[[stop if name in ended else stop + 1] for name in scheduled],
+            news=news,
+        )
 
     def _start(self, requests: list[NewRequestData]) -> None:
         """The scheduler gives a search all its blocks at once, and never preempts it."""
         jobs: list[SearchJob] = [request.sampling_params.extra_args["job"] for request in requests]
         tables = np.zeros((len(jobs), self._tables.shape[1]), np.int32)
         for table, request, job in zip(tables, requests, jobs, strict=True):
-            self._open[request.req_id] = _Open(self._free.pop(), job.search.width, job.max_tokens)
+            self._open[request.req_id] = _Open(self._free.pop(), job.search.width, job.search.max_length - 1)
             table[: 1 + len(request.block_ids[0])] = len(job.prompt), *request.block_ids[0]
         slots = self._upload(np.array([self._open[request.req_id].slot for request in requests]))
         self._tables[slots] = self._upload(tables)
-        self._all.start(slots, [job.search for job in jobs])
+        self._all.start(slots, self._upload(np.array([job.search for job in jobs], np.float32)))
         self._encode([job.prompt for job in jobs], tables[:, 1:])
 
     def _encode(self, sources: list[list[int]], blocks: Array) -> None:
@@ -104,12 +123,10 @@ class SearchRunner:
         with set_forward_context(metadata, self._config, num_tokens=len(positions)):
             self._model.encode(rows[0], rows[1])
 
-    def _advance(self, names: list[str], width: int, output: SearchOutput) -> None:
+    def _advance(self, names: list[str], width: int) -> _Pass:
         searches, decode = [self._open[name] for name in names], self._decode[width]
         count, padded = len(names), decode.padded(len(names))
-        slots = self._upload(
-            np.array([search.slot for search in searches] + [self._spare] * (padded - count))
-        )
+        slots = self._upload(np.array([each.slot for each in searches] + [self._spare] * (padded - count)))
         batch, kept = self._batch[width].first(padded), self._all.narrowed(width).tensors()
         self._batch_tables[:padded] = self._tables[slots]
         for part, whole in zip(batch.tensors(), kept, strict=True):
@@ -119,25 +136,29 @@ class SearchRunner:
             decode(padded)
         for part, whole in zip(batch.tensors(), kept, strict=True):
             whole[slots[:count]] = part[:count]
+        for search in searches:
+            search.left -= steps
 
         running = batch.running[:, None]
         lengths = torch.where(running, batch.length[:, None], batch.best_length[:, None])
-        summary = torch.cat([running, lengths, torch.where(running, batch.tokens[:, 0], batch.best)], 1)
+        results = torch.cat([running, lengths, torch.where(running, batch.tokens[:, 0], batch.best)], 1)
+        results = results[:count].to("cpu", non_blocking=True)
+        return _Pass(names, results, torch.cuda.current_stream().record_event() if slots.is_cuda else None)
+
+    def _news(self, done: _Pass) -> Iterator[tuple[str, Progress]]:
+        if done.event:
+            done.event.synchronize()
         stop = self._spec.stop_token
-        for name, search, row in zip(names, searches, summary[:count].cpu().numpy(), strict=True):
-            search.left -= steps
-            output.req_id_to_index[name] = len(output.req_ids)
-            output.req_ids.append(name)
-            output.sampled_token_ids.append([stop + 1] * steps if row[0] else [stop])
-            tokens = row[2 : 2 + row[1]]
-            if row[0] and width > 1:
+        for name, row in zip(done.names, done.results.numpy(), strict=True):
+            search, running, tokens = self._open.get(name), row[0], row[2 : 2 + row[1]]
+            if search is None or (running and search.width > 1):
                 continue
             if len(tokens) <= search.sent:
-                output.news[name] = Progress(np.array([stop], np.int32), None, State.FAILED)
-                continue
-            state = State.RUNNING if row[0] else State.STOPPED if tokens[-1] == stop else State.CAPPED
-            output.news[name] = Progress(tokens[search.sent :].copy(), None, state)
-            search.sent = len(tokens)
+                yield name, Progress(np.array([stop], np.int32), None, State.FAILED)
+            else:
+                state = State.RUNNING if running else State.STOPPED if tokens[-1] == stop else State.CAPPED
+                yield name, Progress(tokens[search.sent :].copy(), None, state)
+                search.sent = len(tokens)
 
     def _decode_rows(self, width: int, count: int) -> None:
         beams, tables, size = self._batch[width].first(count), self._batch_tables[:count], self._block_size
@@ -154,4 +175,5 @@ class SearchRunner:
         beams.advance(logits.unflatten(0, (count, width)), self._spec.stop_token)
 
     def _upload(self, values: Array) -> Tensor:
-        return torch.from_numpy(values).to(self._device, non_blocking=True)
+        tensor = torch.from_numpy(values)
+        return tensor.pin_memory().to(self._device, non_blocking=True) if self._tables.is_cuda else tensor
