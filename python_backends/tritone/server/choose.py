@@ -1,6 +1,7 @@
 """Which checkpoint a server gets. Every command imports this, also where torch is not installed."""
 
 import sys
+from importlib import import_module
 
 from tritone import hub
 from tritone.xtts import licence
@@ -26,14 +27,12 @@ def name_model(ref: str | None) -> str:
     return ref if ref == BUILT_IN or hub.is_hub_id(ref) else locate(ref).ref
 
 
-def choose_bart(ref: str | None) -> str:
-    from tritone.bart import checkpoint
+def choose_from(module: str, ref: str | None) -> str:
+    """`choose_model` for any module with a `Checkpoint` and the hub id that is `PUBLISHED`."""
+    checkpoint = import_module(module)
+    return str(checkpoint.Checkpoint(ref or checkpoint.PUBLISHED).ref)
 
-    return checkpoint.Checkpoint(ref or checkpoint.PUBLISHED).ref
 
-
-def name_bart(ref: str | None) -> str:
-    from tritone.bart import checkpoint
-
-    ref = ref or checkpoint.PUBLISHED
-    return ref if hub.is_hub_id(ref) else checkpoint.Checkpoint(ref).ref
+def name_from(module: str, ref: str | None) -> str:
+    ref = ref or str(import_module(module).PUBLISHED)
+    return ref if hub.is_hub_id(ref) else choose_from(module, ref)

@@ -4,6 +4,7 @@ import argparse
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from tritone.errors import InvalidArgumentError, quoted
 from tritone.server import choose
@@ -71,13 +72,32 @@ FAMILIES = {
             CheckpointOption(
                 "bart_model",
                 "a BART checkpoint's folder or hub id (facebook/bart-large-cnn)",
-                choose.choose_bart,
-                choose.name_bart,
+                partial(choose.choose_from, "tritone.bart.checkpoint"),
+                partial(choose.name_from, "tritone.bart.checkpoint"),
             ),
         ),
         engine="bart_generator",
         small_groups={"bart_generator": _OWN_GPU},
         small_variables={"TRITONE_BART_VLLM": {"max_num_seqs": 32, "kv_cache_memory_bytes": 600_000_000}},
+    ),
+    "mimo": Family(
+        checkpoints=(
+            CheckpointOption(
+                "mimo_model",
+                "MiMo-Audio's language model, a folder or hub id (XiaomiMiMo/MiMo-Audio-7B-Instruct)",
+                partial(choose.choose_from, "tritone.mimo.checkpoint"),
+                partial(choose.name_from, "tritone.mimo.checkpoint"),
+            ),
+            CheckpointOption(
+                "mimo_tokenizer",
+                "its audio tokenizer, a folder or hub id (XiaomiMiMo/MiMo-Audio-Tokenizer)",
+                partial(choose.choose_from, "tritone.mimo.codec.checkpoint"),
+                partial(choose.name_from, "tritone.mimo.codec.checkpoint"),
+            ),
+        ),
+        engine="mimo_llm",
+        small_groups={"mimo_encoder": _OWN_GPU, "mimo_llm": _OWN_GPU, "mimo_vocoder": _OWN_GPU},
+        small_variables={"TRITONE_MIMO_VLLM": {"max_num_seqs": 16, "kv_cache_memory_bytes": 2_500_000_000}},
     ),
 }
 DEFAULT = ("xtts",)
