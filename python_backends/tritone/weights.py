@@ -13,9 +13,12 @@ _Module = TypeVar("_Module", bound=nn.Module)
 
 class Weights(dict[str, Tensor]):
     family = "the right model"
+    _prefix = ""  # what `under` took off the names, which errors give in full
 
     def __missing__(self, name: str) -> Tensor:
-        raise CheckpointError(f"the checkpoint has no tensor named {name}: is it {self.family}?")
+        raise CheckpointError(
+            f"the checkpoint has no tensor named {self._prefix}{name}: is it {self.family}?"
+        )
 
     @classmethod
     def of_transformers(cls, folder: Path) -> Self:
@@ -32,23 +35,27 @@ class Weights(dict[str, Tensor]):
 
     def under(self, prefix: str) -> Self:
         """The tensors whose names start with `prefix`, without it."""
-        return type(self)(
+        part = type(self)(
             (name.removeprefix(prefix), t) for name, t in self.items() if name.startswith(prefix)
         )
+        part._prefix = self._prefix + prefix
+        return part
 
     def count(self, prefix: str) -> int:
         """How many numbered modules there are under `prefix`."""
         return len({name.removeprefix(prefix).partition(".")[0] for name in self if name.startswith(prefix)})
 
+    def shaped(self, name: str, shape: tuple[int, ...]) -> Tensor:
+        if self[name].shape != shape:
+            raise CheckpointError(
+                f"the checkpoint's {self._prefix}{name} has shape {list(self[name].shape)}, but its "
+                f"config.json and vocabulary call for {list(shape)}"
+            )
+        return self[name]
+
     def matching(self, module: nn.Module) -> Self:
         """Exactly the tensors that `module` needs, checked against its shapes."""
-        for name, wanted in module.state_dict().items():
-            if self[name].shape != wanted.shape:
-                raise CheckpointError(
-                    f"the checkpoint's {name} has shape {list(self[name].shape)}, but its config.json and "
-                    f"vocabulary call for {list(wanted.shape)}"
-                )
-        return type(self)((name, self[name]) for name in module.state_dict())
+        return type(self)((name, self.shaped(name, t.shape)) for name, t in module.state_dict().items())
 
     def fill(self, module: _Module) -> _Module:
         module.load_state_dict(self.matching(module), assign=True)

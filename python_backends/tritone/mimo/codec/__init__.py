@@ -1,0 +1,1 @@
+"""MiMo's audio tokenizer: samples to RVQ codes, and back."""
