@@ -11,10 +11,10 @@ import soundfile
 from tritone.errors import InvalidArgumentError
 from tritone.tensors import Array
 
-_Blocks = Generator[tuple[Array, int], None, None]  # each [samples, channels], with its sample rate
+_Blocks = Generator[tuple[Array, int], None, None]  # each with its sample rate
 
 _RATES = range(4000, 384_001)
-_BLOCK = 1 << 25  # samples: any MP3 fits one block, since soundfile's seek after each read garbles it
+_BLOCK = 1 << 18  # samples, of all channels together: a header can claim any length and any number of them
 _BAD_PACKETS = 4  # a recording that was stopped abruptly ends in one
 _FORMATS = "WAV, FLAC, MP3, Ogg, Opus, M4A or WebM"
 # FFmpeg never chooses a demuxer itself: some of its formats are lists of other files and URLs.
@@ -32,12 +32,53 @@ _CODECS += ["pcm_u8", "pcm_s16le", "pcm_s16be", "pcm_s24le", "pcm_s32le", "pcm_f
 _CONFINED = {"protocol_whitelist": "none", "codec_whitelist": ",".join(_CODECS)}
 
 
+class _Sequential(soundfile.SoundFile):
+    def seekable(self) -> bool:
+        return False  # or soundfile seeks after each read, which garbles an MP3
+
+
 def decode(data: bytes, seconds: float, name: str) -> tuple[Array, int]:
     """The first `seconds` of a file as mono float32, and its sample rate. Errors call it `name`."""
+    parts, rates = zip(*decode_blocks(data, name, seconds), strict=True)
+    return np.concatenate(parts), rates[0]
+
+
+def decode_blocks(data: bytes, name: str, seconds: float | None = None) -> _Blocks:
+    """As `decode`, but little by little. There is at least one block, and all have the same rate."""
+    count = rate = 0
+    with contextlib.closing(_read(data, name)) as blocks:
+        for block, block_rate in blocks:
+            if block_rate not in _RATES:
+                raise InvalidArgumentError(
+                    f"{name} has a sample rate of {block_rate} Hz; use 4,000 to 384,000"
+                )
+            if rate not in (0, block_rate):
+                raise _damaged(name, "its sample rate changes")
+            rate = block_rate
+            left = None if seconds is None else int(seconds * rate) - count
+            with np.errstate(over="ignore", invalid="ignore"):
+                samples = block[:left].mean(axis=1)
+            if not np.isfinite(samples).all():
+                raise _damaged(name, "it holds samples that are not finite numbers")
+            count += len(samples)
+            yield samples, rate
+            if len(samples) == left:
+                break
+    if not count:
+        raise _damaged(name, "it has no samples")
+
+
+def _read(data: bytes, name: str) -> _Blocks:
+    """Blocks of [samples, channels]. FFmpeg carries on from where libsndfile gives up."""
     demuxer, ffmpeg_only = _recognise(data)
+    done = 0
     if not ffmpeg_only:
         try:
-            return _gather(_libsndfile(data, seconds), seconds, name)
+            with _Sequential(io.BytesIO(data)) as file:
+                while len(block := file.read(_BLOCK // file.channels, "float32", always_2d=True)):
+                    done += len(block)
+                    yield block, file.samplerate
+            return
         except soundfile.LibsndfileError as error:
             if demuxer is None:
                 raise InvalidArgumentError(
@@ -47,7 +88,10 @@ def decode(data: bytes, seconds: float, name: str) -> tuple[Array, int]:
     import av  # 100 MB of libraries, which most recordings do not need
 
     try:
-        return _gather(_ffmpeg(data, str(demuxer), name), seconds, name)
+        for block, rate in _ffmpeg(data, str(demuxer), name):
+            if done < len(block):
+                yield block[done:], rate
+            done = max(0, done - len(block))
     except (av.FFmpegError, OSError, ValueError) as error:
         raise _damaged(name, getattr(error, "strerror", None) or str(error)) from None
 
@@ -62,38 +106,6 @@ def _recognise(data: bytes) -> tuple[str | None, bool]:
     if demuxer == "mp3":  # without a header that gives the length, libsndfile guesses it and stops there
         return demuxer, not re.search(rb"Xing|Info", head)
     return demuxer, demuxer in ("mov", "matroska", "aac")
-
-
-def _gather(blocks: _Blocks, seconds: float, name: str) -> tuple[Array, int]:
-    """Block by block, since a header can claim any length and any number of channels."""
-    parts: list[Array] = []
-    count = rate = 0
-    with contextlib.closing(blocks):
-        for block, block_rate in blocks:
-            if block_rate not in _RATES:
-                raise InvalidArgumentError(
-                    f"{name} has a sample rate of {block_rate} Hz; use 4,000 to 384,000"
-                )
-            if rate not in (0, block_rate):
-                raise _damaged(name, "its sample rate changes")
-            rate, wanted = block_rate, int(seconds * block_rate)
-            with np.errstate(over="ignore", invalid="ignore"):
-                parts.append(block[: wanted - count].mean(axis=1))
-            if (count := count + len(parts[-1])) == wanted:
-                break
-    if not count:
-        raise _damaged(name, "it has no samples")
-    samples = np.concatenate(parts)
-    if not np.isfinite(samples).all():
-        raise _damaged(name, "it holds samples that are not finite numbers")
-    return samples, rate
-
-
-def _libsndfile(data: bytes, seconds: float) -> _Blocks:
-    with soundfile.SoundFile(io.BytesIO(data)) as file:
-        frames = max(1, min(int(seconds * file.samplerate), _BLOCK // file.channels))
-        while len(block := file.read(frames, "float32", always_2d=True)):
-            yield block, file.samplerate
 
 
 def _ffmpeg(data: bytes, demuxer: str, name: str) -> _Blocks:
