@@ -19,6 +19,7 @@ import pytest
 import tritonclient.grpc as triton_grpc
 from tritonclient.utils import InferenceServerException
 
+from bart_support import article
 from support import eventually, infer, joined, recording, snr
 from tritone.server import binary
 from tritone.server.process import Address
@@ -193,3 +194,18 @@ def test_models_unload_and_load_under_traffic(tmp_path, model_folder):
         print(answered, refused)
         assert {kind for _, kind in refused} <= {"Unavailable", "NotFound"}
         assert snr(client.speak(TEXT, model="xtts_ensemble", **SAME).samples, expected) > 60
+
+
+def test_bart_alone_carries_its_own_packages(tmp_path, bart_folder):
+    repository = tmp_path / "models"
+    flags = ["--families=bart", f"--bart-model={bart_folder}", "--gpu=cpu", "--instances=bart=1"]
+    try:
+        assert main(["export", str(repository), *flags, "--pack-env"]) == 0
+        with (
+            plain_server(repository, bare_python(tmp_path / "python")) as server,
+            Client(server.address.grpc_url, timeout=120) as client,
+        ):
+            whole = client.summarize(article(0), num_beams=1).text
+            assert whole and whole == "".join(piece.text for piece in client.stream_summary(article(0)))
+    finally:
+        shutil.rmtree(repository, ignore_errors=True)

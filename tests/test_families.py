@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -17,11 +18,11 @@ from tritonclient.grpc.model_config_pb2 import ModelConfig
 
 from bart_support import article
 from gateway_support import SPEECH, TEXT, gateway_to
-from support import eventually, infer, stubs
+from support import eventually, infer, metric, stubs
 from tritone.server import families, packing, profiles, selection
 from tritone.server.process import Address
 from tritone.server.repository import copy_repository, default_repository, models_of
-from tritone_client import Client
+from tritone_client import Client, TritoneError, Unavailable
 from tritone_client.cli import launch, main
 
 STAGES = ("conditioning", "ensemble", "gpt", "latents", "live", "stream", "text", "vocoder", "voices")
@@ -219,6 +220,35 @@ def test_bart_alone_from_a_polled_copy_summarises_and_recovers(copy, bart_folder
         eventually(lambda: health(server) == 200)
         assert loaded(server) == BART | {"ranker"}
         assert summary and infer(server, "bart", text=article(0))["summary"] == [summary]
+
+
+@pytest.mark.long
+def test_a_drain_finishes_open_summaries(bart_folder):
+    text, options = "\n\n".join(map(article, range(60))), {"num_beams": 4, "min_length": 40, "max_length": 40}
+
+    def refuses():
+        try:
+            client.summarize("")
+        except TritoneError as error:
+            return isinstance(error, Unavailable) and "shutting down" in str(error)
+
+    def streamed():
+        return "".join(piece.text for piece in client.stream_summary(text, **options))
+
+    with (
+        serve("--families=bart", f"--bart-model={bart_folder}") as server,
+        Client(server.address.grpc_url) as client,
+        ThreadPoolExecutor() as threads,
+    ):
+        expected = client.summarize(text, **options).text
+        eventually(lambda: metric(server, "open_requests") == 0)
+        calls = [threads.submit(lambda: client.summarize(text, **options).text), threads.submit(streamed)]
+        eventually(lambda: metric(server, "open_requests") == 2)
+        server.process.send_signal(signal.SIGTERM)
+        eventually(refuses, 30)
+        assert not any(call.done() for call in calls)
+        assert [call.result() for call in calls] == [expected, expected]
+        server.process.wait(100)
 
 
 @pytest.mark.long
