@@ -1,0 +1,5 @@
+from tritone.backends.mimo.encoder import EncoderModel
+
+
+class TritonPythonModel(EncoderModel):
+    pass
