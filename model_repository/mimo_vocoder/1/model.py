@@ -1,0 +1,5 @@
+from tritone.backends.mimo.vocoder import VocoderModel
+
+
+class TritonPythonModel(VocoderModel):
+    pass
