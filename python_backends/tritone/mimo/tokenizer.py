@@ -17,6 +17,7 @@ _WORDS = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}"
     r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
+_LONG_TEXT = 5000  # characters
 
 
 class Tokenizer:
@@ -46,6 +47,8 @@ class Tokenizer:
 
     def encode(self, text: str) -> list[int]:
         """A user's text, in which a special token's name is only characters."""
+        if len(text) > _LONG_TEXT:  # `encode` keeps the GIL
+            return self._bpe.encode_batch([text], add_special_tokens=False)[0].ids
         return self._bpe.encode(text, add_special_tokens=False).ids
 
     def template(self, markup: str) -> list[int]:

@@ -1,0 +1,5 @@
+from tritone.backends.mimo.entry import WholeModel
+
+
+class TritonPythonModel(WholeModel):
+    pass

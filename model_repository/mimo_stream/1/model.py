@@ -1,0 +1,5 @@
+from tritone.backends.mimo.entry import StreamModel
+
+
+class TritonPythonModel(StreamModel):
+    pass
