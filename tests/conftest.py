@@ -8,8 +8,10 @@ import pytest
 import torch
 from filelock import FileLock
 
+import mimo_support
 from bart_support import load, write_checkpoint
 from support import DATA, ROOT, SIZE, environment, serving
+from tritone.mimo import random_weights as mimo_weights
 from tritone.xtts import random_weights
 from tritone.xtts.checkpoint import Checkpoint
 from tritone_client import Client
@@ -86,4 +88,19 @@ def bart_folder(tmp_path_factory):
 def bart_server(server, bart_folder):
     """`server`, with the BART models and `briefing` added."""
     load(server, bart_folder, ["bart_generator", "bart", "bart_stream", "briefing"])
+    return server
+
+
+@pytest.fixture(scope="session")
+def mimo_folder(tmp_path_factory):
+    """Holds the two checkpoints, `llm` and `tokenizer`."""
+    folder = tmp_path_factory.mktemp("mimo") / "voix d'essai"
+    mimo_weights.write(folder, mimo_weights.SMALL)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def mimo_server(server, mimo_folder):
+    """`server`, with the MiMo-Audio models added."""
+    mimo_support.load(server, mimo_folder)
     return server
