@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import av
@@ -11,8 +12,9 @@ import numpy as np
 import pytest
 
 from support import ROOT, snr
-from tritone_client import Audio, Cancelled, InvalidArgument, Unavailable
-from tritone_client.narration import formats, output, pace, progress
+from tritone_client import Audio, Cancelled, InvalidArgument, Unavailable, Voice
+from tritone_client.narration import formats, output, pace, progress, speaker
+from tritone_client.narration.narrator import Narrator
 from tritone_client.narration.parts import Part
 from tritone_client.narration.progress import Progress, Speech
 
@@ -126,6 +128,19 @@ KEY = progress.key({"settings": "0", "text": "Voilà.", "seed": None})
 def test_progress_of_format_1_opens(stored):
     assert stored.has(KEY)
     assert stored.load(KEY) == Speech(b"\x01\x00\xff\xff\x00\x40", 24000, [("Voilà.", 0, 0.000125)])
+
+
+@pytest.mark.parametrize(
+    ("voice", "name"),
+    [("ada", "c6fffcf051f31934beeadc7a5d7ff5d1"), ([b"RIFF"], "59e4cfb3ffba325ded06199e4036b5b7")],
+)
+def test_a_part_keeps_the_name_that_the_first_release_gave_it(stored, voice, name):
+    [path] = stored.files()
+    path.rename(path.with_stem(name))
+    computed = Voice(np.ones((2, 2), "<f4"), np.zeros(2, "<f4"), "abc")
+    client = types.SimpleNamespace(clone=lambda *_, **__: computed)
+    who = speaker.of_xtts(client, voice, {"trim_silence": True})
+    assert Narrator(client, [Part("Voilà.", 0, None)], who, {"seed": 3}, stored).finished == {0}
 
 
 @pytest.mark.parametrize("length", [0, 20, -1])

@@ -14,7 +14,7 @@ from tritonclient.grpc import service_pb2
 from tritonclient.utils import deserialize_bytes_tensor
 
 from tritone_client import errors
-from tritone_client.types import Audio, Segment, Summary, Voice, VoiceInfo
+from tritone_client.types import Audio, Recording, Reply, Segment, Summary, Voice, VoiceInfo
 
 DEFAULT_URL = "127.0.0.1:8001"
 CHANNEL_OPTIONS = [
@@ -33,8 +33,11 @@ _TYPES = {
     **dict.fromkeys(["num_beams", "max_length", "min_length", "max_new_tokens", "min_new_tokens"], "INT32"),
     **dict.fromkeys(["no_repeat_ngram_size", "forced_bos_token_id", "forced_eos_token_id"], "INT32"),
     **dict.fromkeys(["length_penalty", "summary_repetition_penalty"], "FP32"),
-    "early_stopping": "BOOL",
+    **dict.fromkeys(["early_stopping", "think"], "BOOL"),
+    **dict.fromkeys(["audio_temperature", "audio_top_p"], "FP32"),
+    **dict.fromkeys(["audio_top_k", "lookahead"], "INT32"),
 }
+_TEXTS = ("text", "language", "voice", "pronunciations", "action", "name", "task", "instruction")
 _NUMPY = {"FP32": "<f4", "FP64": "<f8", "INT32": "<i4", "INT64": "<i8", "BOOL": "?"}
 _ERRORS = {
     grpc.StatusCode.INVALID_ARGUMENT: errors.InvalidArgument,
@@ -54,7 +57,10 @@ _LABELS = {
     "Server is stopping": errors.Unavailable,
     "Exceeds maximum queue size": errors.Busy,
 }
-_NO_BART = re.compile(r"Request for unknown model: '[^']*(bart|bart_stream|briefing)' is not found")
+_FAMILY_OFF = {
+    "bart|bart_stream|briefing": ("summaries", "bart"),
+    "mimo|mimo_stream": ("MiMo-Audio", "mimo"),
+}
 
 
 def request(model: str, values: Mapping[str, Any]) -> Any:
@@ -68,11 +74,14 @@ def request(model: str, values: Mapping[str, Any]) -> Any:
             _add_array(message, "speaker_embedding", "FP32", np.ravel(value.speaker_embedding))
         elif name == "voice" and not isinstance(value, str):
             files = [value] if isinstance(value, bytes | os.PathLike) else value
-            contents = [file if isinstance(file, bytes) else Path(file).read_bytes() for file in files]
-            _add_strings(message, "reference_audio", contents)
-        elif name in ("text", "language", "voice", "pronunciations", "action", "name"):
+            _add_strings(message, "reference_audio", list(map(_content, files)))
+        elif name in ("input_audio", "history_audio"):
+            _add_strings(message, name, list(map(_content, [value] if name == "input_audio" else value)))
+        elif name == "history_text":
+            _add_strings(message, name, list(map(_utf8, value)))
+        elif name in _TEXTS:
             text = _listing(value) if name == "pronunciations" and not isinstance(value, str) else value
-            _add_strings(message, name, [text.encode("utf-8", "surrogatepass")])
+            _add_strings(message, name, [_utf8(text)])
         elif name in _TYPES:
             _add_array(message, name, _TYPES[name], [value])
         else:
@@ -99,6 +108,13 @@ def summary(response: Any) -> Summary:
 
 def briefing(response: Any) -> tuple[Audio, Summary]:
     return audio(response), summary(response)
+
+
+def reply(response: Any) -> Reply:
+    outputs = _arrays(response)
+    speech = Audio(outputs["audio"], int(outputs["sample_rate"][0]))
+    truncated = any(outputs.get("truncated", ()))
+    return Reply(outputs["reply_text"][0], speech, truncated, *outputs.get("checkpoint", ()))
 
 
 def voice(response: Any) -> Voice:
@@ -142,9 +158,18 @@ def _error(message: str, kind: type[errors.TritoneError]) -> errors.TritoneError
     """Of `kind`, or of a narrower one that the message names. Triton may put where it arose first."""
     cause = re.sub(r"^(in ensemble '[^']*', |\[request id: [^]]*\] )+", "", message)
     named = (each for label, each in _LABELS.items() if cause.startswith(label) and issubclass(each, kind))
-    if _NO_BART.match(cause):
-        message += "; to turn summaries on, start the server with: tritone serve --families xtts,bart"
+    for models, (what, family) in _FAMILY_OFF.items():
+        if re.match(f"Request for unknown model: '[^']*({models})' is not found", cause):
+            message += f"; to turn {what} on, start the server with: tritone serve --families xtts,{family}"
     return next(named, kind)(message)
+
+
+def _content(file: Recording) -> bytes:
+    return file if isinstance(file, bytes) else Path(file).read_bytes()
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
 
 
 def _listing(pronunciations: Mapping[str, str]) -> str:

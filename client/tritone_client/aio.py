@@ -7,15 +7,18 @@ from typing import Any, Self, TypeVar, Unpack
 import grpc
 from tritonclient.grpc import service_pb2_grpc
 
-from tritone_client import _live, _protocol
+from tritone_client import _live, _mimo, _protocol
 from tritone_client.types import (
     Audio,
     BriefingOptions,
     CloningOptions,
+    MimoOptions,
     Recording,
+    Reply,
     SpeechOptions,
     Summary,
     SummaryOptions,
+    Turn,
     Voice,
     VoiceInfo,
 )
@@ -34,7 +37,7 @@ class AsyncClient:
         self._timeout, self._prefix = timeout, prefix
 
     async def speak(self, text: str, *, model: str = "xtts", **options: Unpack[SpeechOptions]) -> Audio:
-        request = _protocol.request(self._prefix + model, {"text": text, **options})
+        request = _protocol.request(self._prefix + _mimo.whole(model), {"text": text, **options})
         with _protocol.translated_errors():
             return _protocol.audio(await self._stub.ModelInfer(request, timeout=self._timeout))
 
@@ -45,6 +48,7 @@ class AsyncClient:
         model: str | None = None,
         **options: Unpack[SpeechOptions],
     ) -> AsyncGenerator[Audio, None]:
+        _mimo.check_text(model, text)
         if (
             not isinstance(text, str)
             or model == _live.MODEL
@@ -57,10 +61,27 @@ class AsyncClient:
                 async for audio in chunks:
                     yield audio
             return
-        chunks = self._stream(model or "xtts_stream", {"text": text, **options}, _protocol.audio)
+        model = _mimo.streaming(model or "xtts_stream")
+        chunks = self._stream(model, {"text": text, **options}, _protocol.audio)
         async with contextlib.aclosing(chunks):
             async for audio in chunks:
                 yield audio
+
+    async def transcribe(
+        self, recording: Recording, *, model: str = "mimo", **options: Unpack[MimoOptions]
+    ) -> Reply:
+        return await self._reply(model, {"task": "transcribe", "input_audio": recording, **options})
+
+    async def ask(
+        self, turn: Turn, *, history: Sequence[Turn] = (), model: str = "mimo", **options: Unpack[MimoOptions]
+    ) -> Reply:
+        return await self._reply(model, {**_mimo.conversation("ask", turn, history), **options})
+
+    def converse(
+        self, turn: Turn, *, history: Sequence[Turn] = (), model: str = "mimo", **options: Unpack[MimoOptions]
+    ) -> AsyncGenerator[Reply, None]:
+        values = {**_mimo.conversation("converse", turn, history), **options}
+        return self._stream(_mimo.streaming(model), values, _protocol.reply)
 
     async def summarize(
         self, text: str, *, model: str = "bart", **options: Unpack[SummaryOptions]
@@ -140,6 +161,11 @@ class AsyncClient:
             call.cancel()
         if not last:
             raise _protocol.cut_short()
+
+    async def _reply(self, model: str, values: Mapping[str, object]) -> Reply:
+        request = _protocol.request(self._prefix + _mimo.whole(model), values)
+        with _protocol.translated_errors():
+            return _protocol.reply(await self._stub.ModelInfer(request, timeout=self._timeout))
 
     async def _store(self, **values: object) -> list[VoiceInfo]:
         request = _protocol.request(self._prefix + "xtts_voices", values)

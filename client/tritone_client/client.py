@@ -6,15 +6,18 @@ from typing import Any, Self, TypeVar, Unpack
 import grpc
 from tritonclient.grpc import service_pb2_grpc
 
-from tritone_client import _live, _protocol
+from tritone_client import _live, _mimo, _protocol
 from tritone_client.types import (
     Audio,
     BriefingOptions,
     CloningOptions,
+    MimoOptions,
     Recording,
+    Reply,
     SpeechOptions,
     Summary,
     SummaryOptions,
+    Turn,
     Voice,
     VoiceInfo,
 )
@@ -36,7 +39,7 @@ class Client:
         self._timeout, self._prefix = timeout, prefix
 
     def speak(self, text: str, *, model: str = "xtts", **options: Unpack[SpeechOptions]) -> Audio:
-        request = _protocol.request(self._prefix + model, {"text": text, **options})
+        request = _protocol.request(self._prefix + _mimo.whole(model), {"text": text, **options})
         with _protocol.translated_errors():
             return _protocol.audio(self._stub.ModelInfer(request, timeout=self._timeout))
 
@@ -47,13 +50,34 @@ class Client:
 
         `text` can be pieces that are still being written: another thread reads them, and speech starts at
         the first complete clause. Those and long texts go to `xtts_live`, and others to `xtts_stream`.
+        MiMo takes only a whole text.
         """
+        _mimo.check_text(model, text)
         if not isinstance(text, str) or model == _live.MODEL or (model is None and self._in_turns(text)):
             yield from _live.stream(
                 self._stub, self._prefix + (model or _live.MODEL), text, options, self._timeout
             )
             return
-        yield from self._stream(model or "xtts_stream", {"text": text, **options}, _protocol.audio)
+        model = _mimo.streaming(model or "xtts_stream")
+        yield from self._stream(model, {"text": text, **options}, _protocol.audio)
+
+    def transcribe(
+        self, recording: Recording, *, model: str = "mimo", **options: Unpack[MimoOptions]
+    ) -> Reply:
+        return self._reply(model, {"task": "transcribe", "input_audio": recording, **options})
+
+    def ask(
+        self, turn: Turn, *, history: Sequence[Turn] = (), model: str = "mimo", **options: Unpack[MimoOptions]
+    ) -> Reply:
+        """An answer in text. `turn` is a text, a recording, or a question and the recording it is about."""
+        return self._reply(model, {**_mimo.conversation("ask", turn, history), **options})
+
+    def converse(
+        self, turn: Turn, *, history: Sequence[Turn] = (), model: str = "mimo", **options: Unpack[MimoOptions]
+    ) -> Generator[Reply, None, None]:
+        """A spoken answer and its text, in pieces. `history` has the user's turns and the replies in turn."""
+        values = {**_mimo.conversation("converse", turn, history), **options}
+        return self._stream(_mimo.streaming(model), values, _protocol.reply)
 
     def summarize(self, text: str, *, model: str = "bart", **options: Unpack[SummaryOptions]) -> Summary:
         request = _protocol.request(self._prefix + model, {"text": text, **options})
@@ -136,6 +160,11 @@ class Client:
             call.cancel()
         if not last:
             raise _protocol.cut_short()
+
+    def _reply(self, model: str, values: Mapping[str, object]) -> Reply:
+        request = _protocol.request(self._prefix + _mimo.whole(model), values)
+        with _protocol.translated_errors():
+            return _protocol.reply(self._stub.ModelInfer(request, timeout=self._timeout))
 
     def _store(self, **values: object) -> list[VoiceInfo]:
         request = _protocol.request(self._prefix + "xtts_voices", values)

@@ -1,9 +1,11 @@
 """What goes into a call and what comes out."""
 
+import io
 import os
 import wave
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, TypedDict
 
 import numpy as np
@@ -37,11 +39,16 @@ class Audio:
         """Little-endian 16-bit samples, with no header."""
         return np.rint(self.samples.clip(-1, 1) * 32767).astype("<i2").tobytes()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a 16-bit WAV file."""
-        with wave.open(os.fspath(path), "wb") as file:
+    def wav(self) -> bytes:
+        """The bytes of a 16-bit WAV file, which is also a recording."""
+        with wave.open(data := io.BytesIO(), "wb") as file:
             file.setparams((1, 2, self.sample_rate, 0, "NONE", ""))
             file.writeframes(self.pcm16())
+        return data.getvalue()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a 16-bit WAV file."""
+        Path(path).write_bytes(self.wav())
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,27 @@ class Summary:
 
     text: str
     parts: int
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What MiMo answers, or in a stream its next piece. The text or the audio can be empty."""
+
+    text: str
+    audio: Audio
+    truncated: bool = False  # it was cut off before its end; in a stream, the last piece says so
+    checkpoint: str = ""  # the fingerprint of the server's weights
+
+    @staticmethod
+    def joined(pieces: Iterable["Reply"]) -> "Reply":
+        """A stream's pieces as one reply, such as for the history of the next turn."""
+        pieces = list(pieces)
+        last, samples = pieces[-1], np.concatenate([piece.audio.samples for piece in pieces])
+        text = "".join(piece.text for piece in pieces)
+        return Reply(text, Audio(samples, last.audio.sample_rate), last.truncated, last.checkpoint)
+
+
+Turn = str | Recording | tuple[str, Recording] | Reply  # a `str` is typed text, and never a file's name
 
 
 @dataclass(frozen=True)
@@ -79,20 +107,36 @@ class CloningOptions(TypedDict, total=False):
     level_loudness: bool
 
 
-class SpeechOptions(CloningOptions, total=False):
-    """A `voice` that is a `str` is always a name. Give a file as a `Path`, or as its bytes."""
-
+class _SharedOptions(TypedDict, total=False):
     voice: str | Voice | Recording | Sequence[Recording]
     language: str
-    pronunciations: Mapping[str, str] | str
     temperature: float
     top_k: int
     top_p: float
-    repetition_penalty: float
-    speed: float
     min_tokens: int
     max_tokens: int
     seed: int
+
+
+class _XttsOptions(_SharedOptions, CloningOptions, total=False):
+    pronunciations: Mapping[str, str] | str
+    repetition_penalty: float
+    speed: float
+
+
+class MimoOptions(_SharedOptions, total=False):
+    """`instruction` is a speech's style, or a dialogue's system prompt. `temperature` is the text's."""
+
+    instruction: str
+    think: bool
+    audio_temperature: float
+    audio_top_k: int
+    audio_top_p: float
+    lookahead: int
+
+
+class SpeechOptions(_XttsOptions, MimoOptions, total=False):
+    """A `voice` that is a `str` is always a name. Give a file as a `Path`, or as its bytes."""
 
 
 class _SearchOptions(TypedDict, total=False):

@@ -1,10 +1,8 @@
 """What a benchmark asks for: varied sentences in varied voices, so that no cache flatters the result."""
 
-import io
 import itertools
 import random
-import wave
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -43,10 +41,7 @@ def synthetic_recording(seed: int, seconds: float = 6) -> bytes:
     at = np.arange(int(seconds * _RATE)) / _RATE
     cycles = generator.uniform(90, 260) * (at + 0.01 * np.sin(generator.uniform(4, 9) * at))
     samples = (cycles % 1 - 0.5) * (0.4 + 0.3 * np.sin(generator.uniform(10, 25) * at))
-    with wave.open(file := io.BytesIO(), "wb") as wav:
-        wav.setparams((1, 2, _RATE, 0, "NONE", ""))
-        wav.writeframes(Audio(samples.astype(np.float32), _RATE).pcm16())
-    return file.getvalue()
+    return Audio(samples.astype(np.float32), _RATE).wav()
 
 
 @dataclass(frozen=True)
@@ -57,6 +52,7 @@ class Workload:
     tokens_per_character: float | None = None
     min_tokens: int | None = None
     max_tokens: int | None = None
+    options: dict[str, Any] = field(default_factory=dict)
 
     def request(self, chance: random.Random) -> dict[str, Any]:
         text = chance.choice(self.texts)
@@ -70,4 +66,4 @@ class Workload:
         lengths = {"min_tokens": self.min_tokens, "max_tokens": self.max_tokens}
         if self.tokens_per_character:
             lengths = dict.fromkeys(lengths, max(1, round(self.tokens_per_character * len(text))))
-        return {"text": text, "model": self.model, "voice": voice, **lengths}
+        return {"text": text, "model": self.model, "voice": voice, **lengths, **self.options}

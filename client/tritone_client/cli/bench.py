@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from tritone.server.repository import models_of
+from tritone_client import _mimo
 from tritone_client.bench import listening, load, report, workload
-from tritone_client.cli import inputs, launch
+from tritone_client.cli import inputs, launch, speech_model
 from tritone_client.client import Client
 from tritone_client.errors import InvalidArgument
 from tritone_client.types import Voice
@@ -22,9 +23,7 @@ _CALLERS_PER_PROCESS = 32
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     count, amount = _positive(int), _positive(float)
-    parser.add_argument(
-        "--target", default="xtts_stream", metavar="NAME", help="the Triton model (%(default)s)"
-    )
+    parser.add_argument("--target", metavar="NAME", help="the Triton model (xtts_stream, or mimo_stream)")
     arrivals = parser.add_mutually_exclusive_group()
     arrivals.add_argument("--concurrency", type=count, default=1, metavar="N", help="callers at once (1)")
     arrivals.add_argument("--rate", type=amount, metavar="N", help="Poisson arrivals a second")
@@ -39,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME-OR-FILE",
-        help=f"repeat it for more voices ({_VOICES} synthetic ones, cloned beforehand)",
+        help=f"repeat it for more voices ({_VOICES} synthetic ones, cloned beforehand; for MiMo, none)",
     )
     voices.add_argument(
         "--new-voices", action="store_true", help="send a new 6 s recording with each request"
@@ -50,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--tokens-per-character",
         type=amount,
         metavar="N",
-        help="for random weights, which do not stop by themselves; real speech has about 1.45",
+        help="for random weights, which do not stop by themselves; XTTS's real speech has about 1.45",
     )
     parser.add_argument(
         "--wer",
@@ -62,10 +61,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--whisper", default="openai/whisper-small", metavar="REF", help="for --wer (%(default)s)"
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
-    launch.add_server_arguments(parser)
+    speech_model.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    mimo = speech_model.settle(args, _mimo.is_entry(args.target))
+    args.target = args.target or (_mimo.STREAM if mimo else "xtts_stream")
+    if mimo and not _mimo.is_entry(args.target):
+        raise InvalidArgument(f"with --model mimo, --target is {_mimo.WHOLE} or {_mimo.STREAM}")
     if args.live and args.rate:
         raise InvalidArgument("--live goes with --concurrency, not with --rate")
     if args.wer and (args.live or args.rate or args.new_voices):
@@ -79,8 +82,12 @@ def run(args: argparse.Namespace) -> int:
     if not (texts := [text for text in texts if text.strip()]):
         raise InvalidArgument(f"{args.file} has no text")
     voices: list[str | bytes | Voice] = [inputs.voice(given) for given in args.voice]
+    if mimo:
+        speech_model.check_mimo_voices(voices)
+        if not (voices or args.new_voices):
+            voices.append("")
     lengths = args.tokens_per_character, args.min_tokens, args.max_tokens
-    work = workload.Workload(args.target, texts, voices, *lengths)
+    work = workload.Workload(args.target, texts, voices, *lengths, speech_model.options(args))
 
     figures = _listen(args, work) if args.wer else _load(args, work)
     if args.json:
@@ -92,7 +99,7 @@ def _load(args: argparse.Namespace, work: workload.Workload) -> dict[str, Any]:
     wanted = math.ceil((args.rate or args.concurrency) / _CALLERS_PER_PROCESS)
     processes = args.processes or max(1, min(wanted, (os.cpu_count() or 1) // 4))
     plan = load.Load(args.concurrency, args.rate, args.live, args.warmup, args.seconds, processes)
-    with launch.server_url(args, models_of()) as url:
+    with launch.server_url(args, _models(work)) as url:
         if not (work.voices or args.new_voices):
             with Client(url) as client:
                 work.voices.extend(
@@ -106,7 +113,7 @@ def _load(args: argparse.Namespace, work: workload.Workload) -> dict[str, Any]:
 
 def _listen(args: argparse.Namespace, work: workload.Workload) -> dict[str, Any]:
     listener = listening.Listener(args.whisper)
-    with launch.server_url(args, models_of()) as url:
+    with launch.server_url(args, _models(work)) as url:
         speech = listening.recite(
             url, dataclasses.replace(work, voices=work.voices or [""]), args.concurrency
         )
@@ -115,6 +122,10 @@ def _listen(args: argparse.Namespace, work: workload.Workload) -> dict[str, Any]
         print(f"sent:  {text}\nheard: {heard}\n")
     print(f"word error rate {figures['word_error_rate']:.1%} in {len(speech)} texts, by {args.whisper}")
     return {"concurrency": args.concurrency, "whisper": args.whisper} | figures
+
+
+def _models(work: workload.Workload) -> list[str]:
+    return models_of([speech_model.MIMO]) if _mimo.is_entry(work.model) else models_of()
 
 
 def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:

@@ -30,6 +30,8 @@ def add_families_arguments(parser: argparse.ArgumentParser) -> None:
 
 def chosen_families(args: argparse.Namespace) -> tuple[str, ...]:
     chosen = families.parse(args.families)
+    if args.model == "mimo" and not Path(args.model).exists():
+        raise InvalidArgument("here --model is XTTS's checkpoint: for MiMo-Audio, give --families mimo")
     for family in families.FAMILIES.keys() - chosen:
         for option in families.checkpoints([family]):
             if getattr(args, option.parameter) != os.environ.get(option.variable):
@@ -37,11 +39,15 @@ def chosen_families(args: argparse.Namespace) -> tuple[str, ...]:
     return chosen
 
 
-def add_server_arguments(parser: argparse.ArgumentParser) -> None:
-    where = parser.add_mutually_exclusive_group()
-    where.add_argument(
+def add_url_argument(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument(
         "--url", metavar="HOST:GRPC_PORT", help="a running server; default: start a private one"
     )
+
+
+def add_server_arguments(parser: argparse.ArgumentParser) -> None:
+    where = parser.add_mutually_exclusive_group()
+    add_url_argument(where)
     add_family_argument(where, "xtts")
 
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from tritone_client.cli import inputs, launch
+from tritone_client.cli import inputs, launch, speech_model
 from tritone_client.client import Client
 from tritone_client.errors import InvalidArgument
-from tritone_client.narration import output, parts, plain, progress
-from tritone_client.narration.document import Document
+from tritone_client.narration import output, parts, plain, progress, speaker
+from tritone_client.narration.document import Document, has_words, one_line
 from tritone_client.narration.narrator import Narrator
 from tritone_client.narration.parts import Part
 from tritone_client.narration.player import Player
@@ -49,10 +49,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--pronunciations", type=Path, metavar="FILE", help="lines of: written = spoken")
     for name, kind in _NUMBERS.items():
         parser.add_argument(f"--{name}", type=kind, metavar="N")
-    launch.add_server_arguments(parser)
+    speech_model.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    mimo = speech_model.settle(args)
     _check(args)
     document = inputs.document(args.file) if args.file else plain.read(args.text)
     if not (pieces := parts.split(document)):
@@ -61,17 +62,30 @@ def run(args: argparse.Namespace) -> int:
     if document.code_blocks:
         _say(f"Code blocks left out: {document.code_blocks}")
     voice, options = inputs.voices(args.voice), _options(args, document)
+    if mimo:
+        speech_model.refuse(args, ["pronunciations", "speed", *_CLONING], "is for XTTS alone")
+        speech_model.check_mimo_voices([voice])
+    entry, stages = (speech_model.MIMO, speech_model.MIMO_STAGES) if mimo else ("xtts", STAGES)
 
     with contextlib.ExitStack() as outer:
         kept = outer.enter_context(progress.kept_for(args.output)) if args.output else None
         player = outer.enter_context(Player()) if args.play else None
-        models = ["xtts_stream" if player else "xtts", *STAGES]
+        models = [f"{entry}_stream" if player else entry, *stages]
+        if mimo and player:
+            models.append(entry)  # it names the checkpoint
         try:
             with launch.server_url(args, models) as url, Client(url) as client:
-                narrator = Narrator(client, pieces, voice, _given(args, _CLONING), options, kept)
+                earlier = kept and kept.files()
+                if mimo:
+                    if not voice and len(pieces) > 1:
+                        voice = speaker.own_voice(client, pieces, options, kept)
+                    who = speaker.of_mimo(client, voice)
+                else:
+                    who = speaker.of_xtts(client, voice, _given(args, _CLONING))
+                narrator = Narrator(client, pieces, who, options, kept)
                 if narrator.finished:
                     _say(f"Resuming: {len(narrator.finished)} of {len(pieces)} parts are already spoken.")
-                elif kept and kept.files():
+                elif kept and earlier:
                     _say(
                         f"Starting anew: {kept.folder} was made with another text, voice, model or settings."
                     )
@@ -96,7 +110,7 @@ def _check(args: argparse.Namespace) -> None:
 
 
 def _options(args: argparse.Namespace, document: Document) -> Any:
-    options = _given(args, ["language", *_NUMBERS])
+    options = _given(args, ["language", *_NUMBERS]) | speech_model.options(args)
     if document.language and not args.language:
         _say(f"Language: {document.language!r}, from the book. --language sets another.")
         options["language"] = document.language
@@ -118,6 +132,9 @@ def _deliver(
         heard = False
         for part, speech in spoken:
             yield part, speech
+            for text, start, end in speech.segments:
+                if start == end and has_words(text):
+                    bar.write(f"The model gave no speech for: {one_line(text)}", file=sys.stderr)
             heard = heard or bool(speech.pcm)
             bar.update(len(part.text))
         if not heard:

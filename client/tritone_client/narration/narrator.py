@@ -1,6 +1,5 @@
 """Speaks the parts that are not on disk yet, and hands all of them on in order."""
 
-import hashlib
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -12,7 +11,8 @@ from tritone_client.narration.output import silence
 from tritone_client.narration.parts import Part
 from tritone_client.narration.player import Player
 from tritone_client.narration.progress import Progress, Speech, key
-from tritone_client.types import Audio, CloningOptions, SpeechOptions
+from tritone_client.narration.speaker import Speaker
+from tritone_client.types import Audio, SpeechOptions
 
 _NOTHING_TO_SAY = "nothing to say"
 
@@ -22,18 +22,13 @@ class Narrator:
         self,
         client: Client,
         parts: list[Part],
-        voice: str | list[bytes],
-        cloning: CloningOptions,
+        speaker: Speaker,
         options: SpeechOptions,
         progress: Progress | None,
     ) -> None:
-        """The voice is computed once, so that it stays the same even if its name is given to another."""
         self._client, self._parts, self._options, self._progress = client, parts, options, progress
-        self._voice = client.clone(voice, **cloning)
-        # A stored voice comes back the same to the bit. A GPU's clone of a recording may not.
-        latents = self._voice.gpt_cond_latent.tobytes(), self._voice.speaker_embedding.tobytes()
-        source = [hashlib.sha256(data).hexdigest() for data in (latents if isinstance(voice, str) else voice)]
-        settings = key({"checkpoint": self._voice.checkpoint, "voice": source, **cloning, **options})
+        self._speaker = speaker
+        settings = key({**speaker.identity, **options})
         self._keys = [
             key({"settings": settings, "text": part.text, "seed": self._seed(number)})
             for number, part in enumerate(parts)
@@ -81,7 +76,7 @@ class Narrator:
 
     def _chunks(self, number: int, live: bool) -> Iterator[Audio]:
         text = self._parts[number].text
-        options: Any = {**self._options, "voice": self._voice, "seed": self._seed(number)}
+        options: Any = {**self._options, **self._speaker.options, "seed": self._seed(number)}
         try:
             yield from self._client.stream(text, **options) if live else [self._client.speak(text, **options)]
         except InvalidArgument as error:
