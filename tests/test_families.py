@@ -1,7 +1,6 @@
 """Which models a server or an export gets. A family is off unless it is asked for."""
 
 import argparse
-import contextlib
 import os
 import shutil
 import signal
@@ -9,15 +8,16 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
 import httpx
 import pytest
-import tritonclient.grpc as triton_grpc
 from google.protobuf import text_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 
 from bart_support import article
 from gateway_support import SPEECH, TEXT, gateway_to
+from serve_support import MIMO, health, loaded, serve
 from support import eventually, infer, metric, stubs
 from tritone.server import families, packing, profiles, selection
 from tritone.server.process import Address
@@ -28,13 +28,13 @@ from tritone_client.cli import launch, main
 STAGES = ("conditioning", "ensemble", "gpt", "latents", "live", "stream", "text", "vocoder", "voices")
 XTTS = {"xtts", *(f"xtts_{stage}" for stage in STAGES)}
 BART = {"bart", "bart_stream", "bart_generator"}
-MODELS = {"xtts": XTTS, "bart": BART, "xtts,bart": XTTS | BART | {"briefing"}}
+MODELS = {"xtts": XTTS, "bart": BART, "xtts,bart": XTTS | BART | {"briefing"}, "mimo": MIMO}
 EXPLICIT = "--model-control-mode=explicit"
 
 
 @pytest.fixture(autouse=True)
 def no_choices(monkeypatch):
-    for name in ("TRITONE_FAMILIES", "TRITONE_MODEL", "TRITONE_BART_MODEL"):
+    for name in ("TRITONE_FAMILIES", "TRITONE_MODEL", "TRITONE_BART_MODEL", "TRITONE_MIMO_MODEL"):
         monkeypatch.delenv(name, raising=False)
 
 
@@ -110,6 +110,7 @@ def test_an_operator_who_names_the_models_can_load_any(copy):
         ("serve --families=xtts,burt", "'burt' is not a model family: xtts, bart"),
         ("serve --families=", "'' is not a model family"),
         ("serve --bart-model=a/b", "--bart-model is for the family bart"),
+        ("serve --mimo-tokenizer=a/b", "--mimo-tokenizer is for the family mimo"),
         ("serve --families=bart --model=nano", "--model is for the family xtts"),
         ("serve --families=bart --bart-model=/no/such", "neither a path"),
         ("serve --families=xtts,bart --repository=.", "has no model of the family bart"),
@@ -141,10 +142,31 @@ def test_only_the_checkpoints_that_the_models_need_are_opened(bart_folder, model
 def test_an_export_has_only_the_chosen_families(chosen, tmp_path, monkeypatch):
     monkeypatch.setenv("TRITONE_FAMILIES", chosen)
     monkeypatch.setenv("TRITONE_BART_MODEL", "someone/summaries")
+    monkeypatch.setenv("TRITONE_MIMO_TOKENIZER", "someone/codes")
     assert main(["export", str(tmp_path), "--gpu=1"]) == 0
     assert names(tmp_path) == MODELS[chosen]
-    for model in MODELS[chosen] - XTTS:
+    for model in MODELS[chosen] - XTTS - MIMO:
         assert parameter(tmp_path / model, "bart_model") == "someone/summaries"
+    for model in MODELS[chosen] & MIMO - {"mimo_llm"}:
+        assert parameter(tmp_path / model, "mimo_tokenizer") == "someone/codes"
+    for model in MODELS[chosen] & MIMO - {"mimo_encoder", "mimo_vocoder"}:
+        assert parameter(tmp_path / model, "mimo_model") == "XiaomiMiMo/MiMo-Audio-7B-Instruct"
+
+
+def test_the_default_checkpoints_are_the_published_ones():
+    modules = [import_module(f"tritone.{name}.checkpoint") for name in ("bart", "mimo", "mimo.codec")]
+    defaults = [option.name(None) for option in families.checkpoints(["bart", "mimo"])]
+    assert defaults == [module.PUBLISHED for module in modules]
+
+
+def test_the_client_alone_exports_every_family(tmp_path):
+    blocked = "import sys; sys.modules.update(dict.fromkeys(['torch', 'vllm', 'tokenizers', 'safetensors']))"
+    script = f"{blocked}; from tritone_client.cli import main; sys.exit(main())"
+    (tmp_path / "model.safetensors").touch()
+    flags = [f"--families={','.join(families.FAMILIES)}", "--mimo-model=."]
+    subprocess.run([sys.executable, "-c", script, "export", "out", *flags], cwd=tmp_path, check=True)
+    assert parameter(tmp_path / "out/mimo_llm", "mimo_model") == str(tmp_path)
+    assert parameter(tmp_path / "out/mimo", "mimo_tokenizer") == "XiaomiMiMo/MiMo-Audio-Tokenizer"
 
 
 def test_packages_stay_where_every_exported_model_looks(tmp_path, monkeypatch, capsys):
@@ -179,31 +201,6 @@ def test_private_ports_are_kept_for_the_server():
     address.check_free()
     with socket.socket() as other, pytest.raises(OSError, match="in use"):
         other.bind((address.host, address.http))
-
-
-@contextlib.contextmanager
-def serve(*flags):
-    """Yields what the helpers of `support` take for a server, with the gateway's URL."""
-    address = Address.private()
-    ports = [f"--{name}-port={getattr(address, name)}" for name in ("http", "grpc", "metrics")]
-    command = [sys.executable, "-m", "tritone_client", "serve", *ports, "--api-port=0", *flags]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            ready = next(line for line in process.stdout if line.startswith("Tritone is ready"))
-            yield argparse.Namespace(address=address, process=process, api=ready.split()[-1])
-        finally:
-            process.send_signal(signal.SIGTERM)
-            process.communicate()
-    assert process.returncode == 0
-
-
-def loaded(server):
-    with triton_grpc.InferenceServerClient(server.address.grpc_url) as control:
-        return {model.name for model in control.get_model_repository_index().models if model.state == "READY"}
-
-
-def health(server):
-    return httpx.get(f"{server.api}/health", trust_env=False).status_code
 
 
 @pytest.mark.long

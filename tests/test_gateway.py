@@ -111,6 +111,16 @@ def test_models(sdk):
         sdk.models.retrieve("whisper-1")
 
 
+def test_mimo_says_how_to_turn_it_on(sdk):
+    for call in (
+        lambda: create(sdk, model="mimo"),
+        lambda: sdk.models.retrieve("mimo"),
+        lambda: sdk.audio.transcriptions.create(model="mimo", file=recording()),
+    ):
+        with pytest.raises(openai.NotFoundError, match="--families xtts,mimo"):
+            call()
+
+
 def test_openais_names_take_the_built_in_voices_in_turn(sdk, client, built_in):
     second = client.speak(TEXT, voice=built_in[1], speed=2, **FIXED).samples
     for voice in ("ash", "coral", {"id": built_in[1]}):

@@ -17,6 +17,8 @@ from websockets.sync.client import connect
 from gateway_support import FIXED, SPEECH, TEXT, VOICES, gateway_to, pcm
 from support import eventually, metric, recording
 from tritone.server.gateway import app, errors
+from tritone.server.gateway.service import Service
+from tritone.server.gateway.settings import Settings
 from tritone_client import Busy
 
 KEY, LIMIT = "a key+/=", 200_000
@@ -58,7 +60,9 @@ def test_the_gateway_imports_no_heavy_package():
 
 def test_a_key_guards_every_route_but_health_and_the_page(server):
     routes = [
-        (method, route.path) for route in app.create(None).routes for method in getattr(route, "methods", ())
+        (method, route.path)
+        for route in app.create(Service(None, Settings(""))).routes
+        for method in getattr(route, "methods", ())
     ]
     with gateway_to(server.address.grpc_url, key=KEY) as gateway, caller(gateway) as web:
         for wrong in ({}, {"Authorization": f"Bearer {KEY}x"}, {"Authorization": b"Bearer \xe9"}):

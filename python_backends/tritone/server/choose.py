@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 
 from tritone import hub
 from tritone.xtts import licence
@@ -27,12 +28,14 @@ def name_model(ref: str | None) -> str:
     return ref if ref == BUILT_IN or hub.is_hub_id(ref) else locate(ref).ref
 
 
-def choose_from(module: str, ref: str | None) -> str:
-    """`choose_model` for any module with a `Checkpoint` and the hub id that is `PUBLISHED`."""
-    checkpoint = import_module(module)
-    return str(checkpoint.Checkpoint(ref or checkpoint.PUBLISHED).ref)
+def choose_from(module: str, published: str, ref: str | None) -> str:
+    """`choose_model` for a checkpoint in the layout of `transformers`, which `module` opens."""
+    return str(import_module(module).Checkpoint(ref or published).ref)
 
 
-def name_from(module: str, ref: str | None) -> str:
-    ref = ref or str(import_module(module).PUBLISHED)
-    return ref if hub.is_hub_id(ref) else choose_from(module, ref)
+def name_from(module: str, published: str, ref: str | None) -> str:
+    ref = ref or published
+    if hub.is_hub_id(ref):
+        return ref
+    # With the client alone, only the files' presence can be checked.
+    return choose_from(module, published, ref) if find_spec("vllm") else str(hub.fetch_transformers(ref))

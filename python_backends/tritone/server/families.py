@@ -42,6 +42,12 @@ class Family:
     small_omits: tuple[str, ...] = ()
 
 
+def _of_transformers(parameter: str, what: str, package: str, published: str) -> CheckpointOption:
+    known = f"tritone.{package}.checkpoint", published
+    fetch, name = partial(choose.choose_from, *known), partial(choose.name_from, *known)
+    return CheckpointOption(parameter, f"{what}: a folder or hub id ({published})", fetch, name)
+
+
 # Each process that touches the GPU costs over 500 MB, as tritonserver itself does for a KIND_GPU instance.
 _CPU, _OWN_GPU = "kind: KIND_CPU count: 1", "kind: KIND_MODEL count: 1"
 
@@ -68,36 +74,29 @@ FAMILIES = {
         small_omits=("xtts_latents", "xtts_ensemble"),
     ),
     "bart": Family(
-        checkpoints=(
-            CheckpointOption(
-                "bart_model",
-                "a BART checkpoint's folder or hub id (facebook/bart-large-cnn)",
-                partial(choose.choose_from, "tritone.bart.checkpoint"),
-                partial(choose.name_from, "tritone.bart.checkpoint"),
-            ),
-        ),
+        checkpoints=(_of_transformers("bart_model", "a BART checkpoint", "bart", "facebook/bart-large-cnn"),),
         engine="bart_generator",
         small_groups={"bart_generator": _OWN_GPU},
         small_variables={"TRITONE_BART_VLLM": {"max_num_seqs": 32, "kv_cache_memory_bytes": 600_000_000}},
     ),
     "mimo": Family(
         checkpoints=(
-            CheckpointOption(
-                "mimo_model",
-                "MiMo-Audio's language model, a folder or hub id (XiaomiMiMo/MiMo-Audio-7B-Instruct)",
-                partial(choose.choose_from, "tritone.mimo.checkpoint"),
-                partial(choose.name_from, "tritone.mimo.checkpoint"),
+            _of_transformers(
+                "mimo_model", "MiMo-Audio's language model", "mimo", "XiaomiMiMo/MiMo-Audio-7B-Instruct"
             ),
-            CheckpointOption(
+            _of_transformers(
                 "mimo_tokenizer",
-                "its audio tokenizer, a folder or hub id (XiaomiMiMo/MiMo-Audio-Tokenizer)",
-                partial(choose.choose_from, "tritone.mimo.codec.checkpoint"),
-                partial(choose.name_from, "tritone.mimo.codec.checkpoint"),
+                "MiMo-Audio's audio tokenizer",
+                "mimo.codec",
+                "XiaomiMiMo/MiMo-Audio-Tokenizer",
             ),
         ),
         engine="mimo_llm",
         small_groups={"mimo_encoder": _OWN_GPU, "mimo_llm": _OWN_GPU, "mimo_vocoder": _OWN_GPU},
-        small_variables={"TRITONE_MIMO_VLLM": {"max_num_seqs": 16, "kv_cache_memory_bytes": 2_500_000_000}},
+        small_variables={
+            "TRITONE_MIMO_VLLM": {"max_num_seqs": 16, "kv_cache_memory_bytes": 2_500_000_000},
+            "TRITONE_MIMO_CACHE_FRAMES": 3000,
+        },
     ),
 }
 DEFAULT = ("xtts",)

@@ -5,7 +5,7 @@ import contextlib
 
 from fastapi import FastAPI, Request, Response
 
-from tritone.server.gateway import coqui_api, errors, openai_api, page, websocket, xtts_api
+from tritone.server.gateway import coqui_api, errors, openai_api, page, voices_api, websocket, xtts_api
 from tritone.server.gateway.service import Service, Shared
 from tritone_client import NotFound, Unavailable
 
@@ -15,8 +15,12 @@ _HEALTH_SECONDS = 5
 def create(service: Service) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)  # FastAPI's own pages load scripts from elsewhere
     app.state.service = service
-    if "xtts" in service.settings.families:
-        for module in (openai_api, coqui_api, xtts_api, websocket, page):
+    families = service.settings.families
+    if "xtts" in families or "mimo" in families:
+        for module in (openai_api, websocket):
+            app.include_router(module.router)
+    if "xtts" in families:
+        for module in (voices_api, coqui_api, xtts_api, page):
             app.include_router(module.router)
     else:
         app.router.default = _no_speech
@@ -42,7 +46,7 @@ async def _ready(service: Service, model: str) -> bool:
 
 
 async def _no_speech(*_: object) -> None:
-    raise NotFound("this server has only /health: the other routes need xtts in its --families")
+    raise NotFound("this server has no such route; most routes need xtts in its --families")
 
 
 async def _failure(request: Request, error: Exception) -> Response:

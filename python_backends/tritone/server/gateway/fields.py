@@ -4,14 +4,23 @@ import base64
 from typing import Annotated, Any, cast
 
 import babel
-from pydantic import AfterValidator, AliasChoices, BaseModel, Field, PlainValidator, field_validator
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    field_validator,
+)
 
 from tritone.server.gateway.encoding import RATES, Encoding, Kind
-from tritone.server.gateway.service import Service
+from tritone.server.gateway.service import OPENAI_VOICES, Service
 from tritone.text.languages import LIMITS
 from tritone.xtts.voice import MAX_REFERENCES
-from tritone_client import SpeechOptions
+from tritone_client import InvalidArgument, SpeechOptions
 
+MIMO = "mimo"
 _LANGUAGES = {babel.Locale("en").languages[code].lower(): code for code in LIMITS}
 
 
@@ -83,9 +92,23 @@ class Sampling(BaseModel):
         return cast(SpeechOptions, self.model_dump(include=set(Sampling.model_fields), exclude_none=True))
 
 
+class _MimoFields(BaseModel):
+    """Read only for MiMo: for XTTS they are unknown fields, whatever they hold."""
+
+    instruction: str | None = Field(default=None, validation_alias="instructions")
+    think: bool | None = None
+    audio_temperature: float | None = None
+    audio_top_p: float | None = None
+    audio_top_k: int | None = None
+    lookahead: int | None = None
+
+
 class Speech(Sampling):
     """OpenAI's fields but for the text, with those of vLLM-Omni and Auralis."""
 
+    model_config = ConfigDict(extra="allow")
+
+    model: Any = None
     voice: Annotated[Any, PlainValidator(_voice)] | None = None
     ref_audio: Annotated[Any, PlainValidator(_data_urls)] | None = None
     response_format: Kind = "mp3"
@@ -103,14 +126,34 @@ class Speech(Sampling):
     def encoding(self) -> Encoding:
         return Encoding(self.response_format, self.sample_rate)
 
-    async def options(self, service: Service) -> SpeechOptions:
-        same = {"pronunciations", "gpt_cond_len", "gpt_cond_chunk_len", "max_ref_len"}
-        options = self.sampling() | cast(SpeechOptions, self.model_dump(include=same, exclude_none=True))
+    async def options(self, service: Service) -> dict[str, Any]:
+        """For the client's `speak` and `stream`. They name a `model` only if it is MiMo."""
         voice = self.voice if self.ref_audio is None else self.ref_audio  # OpenAI's client must send a voice
-        if voice is not None:
+        if self.model in (MIMO, "mimo_stream") or (
+            self.model is None and "xtts" not in service.settings.families
+        ):
+            service.require(MIMO, "the model mimo")
+            options = self._for_mimo()
+            if voice not in OPENAI_VOICES:
+                options["voice"] = voice
+        else:
+            service.require("xtts", "every model but mimo means XTTS, which")
+            options = self._for_xtts()
             options["voice"] = await service.voice_called(voice) if isinstance(voice, str) else voice
-        if self.enhance_speech:
-            options["trim_silence"] = options["level_loudness"] = True
         if not self.do_sample:
             options["temperature"] = 0
+        return options
+
+    def _for_mimo(self) -> dict[str, Any]:
+        if self.pronunciations:
+            raise InvalidArgument("pronunciations are for XTTS alone")
+        own = _MimoFields.model_validate(self.model_extra).model_dump()
+        own["instruction"] = own["instruction"] or None
+        return {**self.sampling(), "repetition_penalty": None, **own, "model": MIMO}
+
+    def _for_xtts(self) -> dict[str, Any]:
+        same = {"pronunciations", "gpt_cond_len", "gpt_cond_chunk_len", "max_ref_len"}
+        options = {**self.sampling(), **self.model_dump(include=same, exclude_none=True)}
+        if self.enhance_speech:
+            options["trim_silence"] = options["level_loudness"] = True
         return options

@@ -1,28 +1,36 @@
-"""OpenAI's speech and model routes, and vLLM-Omni's for voices."""
+"""OpenAI's routes for speech, transcription and models."""
 
-import time
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
-from fastapi import APIRouter, File, Form, Request, Response, UploadFile
+from fastapi import APIRouter, Form, Response, UploadFile
+from fastapi.responses import JSONResponse, PlainTextResponse
+from pydantic import BaseModel
 
 from tritone.errors import quoted
-from tritone.server.gateway import access, responses
+from tritone.server.gateway import responses
 from tritone.server.gateway.fields import Speech
-from tritone.server.gateway.service import Shared
-from tritone_client import InvalidArgument, NotFound
+from tritone.server.gateway.service import Service, Shared
+from tritone_client import InvalidArgument, MimoOptions, NotFound
 
 router = APIRouter(prefix="/v1")
 
-_MODELS = {
-    name: {"id": name, "object": "model", "created": 0, "owned_by": "tritone"}
-    for name in ("xtts", "tts-1", "tts-1-hd", "gpt-4o-mini-tts")
-}
+_MODELS = {"xtts": ("xtts", "tts-1", "tts-1-hd", "gpt-4o-mini-tts"), "mimo": ("mimo",)}
 
 
 class SpeechRequest(Speech):
     input: str
     stream_format: Literal["audio", "sse"] | None = None
     stream: bool | None = None
+
+
+class TranscriptionRequest(BaseModel):
+    file: UploadFile
+    response_format: Literal["json", "text"] = "json"
+    stream: bool = False
+    language: str | None = None
+    temperature: float | None = None
+    seed: int | None = None
+    max_tokens: int | None = None
 
 
 @router.post("/audio/speech")
@@ -38,50 +46,33 @@ async def speech(body: SpeechRequest, service: Shared) -> Response:
     return responses.audio(service.client.stream(body.input, **options), body.encoding)
 
 
+@router.post("/audio/transcriptions")
+async def transcription(form: Annotated[TranscriptionRequest, Form()], service: Shared) -> Response:
+    service.require("mimo", "transcription")
+    if form.stream:
+        raise InvalidArgument("a transcription comes whole: leave stream out")
+    options = form.model_dump(include={"language", "temperature", "seed", "max_tokens"})
+    reply = await service.client.transcribe(await form.file.read(), **cast(MimoOptions, options))
+    headers = {"X-Truncated": "true"} if reply.truncated else {}
+    if form.response_format == "text":
+        return PlainTextResponse(reply.text, headers=headers)
+    return JSONResponse({"text": reply.text}, headers=headers)
+
+
 @router.get("/models")
-async def models() -> dict[str, Any]:
-    return {"object": "list", "data": list(_MODELS.values())}
+async def models(service: Shared) -> dict[str, Any]:
+    return {"object": "list", "data": list(_models(service).values())}
 
 
 @router.get("/models/{name}")
-async def model(name: str) -> dict[str, Any]:
-    if name not in _MODELS:
-        raise NotFound(f"model {quoted(name)} does not exist; there are {', '.join(_MODELS)}")
-    return _MODELS[name]
+async def model(name: str, service: Shared) -> dict[str, Any]:
+    if name in _MODELS:
+        service.require(name, f"the model {name}")
+    if name not in (served := _models(service)):
+        raise NotFound(f"model {quoted(name)} does not exist; there are {', '.join(served)}")
+    return served[name]
 
 
-@router.get("/audio/voices")
-async def voices(service: Shared) -> dict[str, list[str]]:
-    return {"voices": await service.names()}
-
-
-@router.post("/audio/voices")
-async def add_voice(
-    request: Request,
-    service: Shared,
-    name: Annotated[str, Form()],
-    audio_sample: Annotated[list[UploadFile], File()],
-    replace: Annotated[bool, Form()] = False,
-    enhance_speech: Annotated[bool, Form()] = False,
-) -> dict[str, Any]:
-    access.check_store(request, service.settings)
-    files = [await sample.read() for sample in audio_sample]
-    await service.client.add_voice(
-        name, files, replace=replace, trim_silence=enhance_speech, level_loudness=enhance_speech
-    )
-    service.listing.clear()
-    return {
-        "id": name,
-        "name": name,
-        "object": "audio.voice",
-        "type": "audio_sample",
-        "created_at": int(time.time()),
-    }
-
-
-@router.delete("/audio/voices/{name}")
-async def remove_voice(request: Request, service: Shared, name: str) -> dict[str, Any]:
-    access.check_store(request, service.settings)
-    await service.client.remove_voice(name)
-    service.listing.clear()
-    return {"id": name, "object": "audio.voice", "deleted": True}
+def _models(service: Service) -> dict[str, dict[str, Any]]:
+    names = (name for family in service.settings.families for name in _MODELS.get(family, ()))
+    return {name: {"id": name, "object": "model", "created": 0, "owned_by": "tritone"} for name in names}

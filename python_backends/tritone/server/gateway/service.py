@@ -11,8 +11,8 @@ from starlette.requests import HTTPConnection
 from tritone.server.gateway.settings import Settings
 from tritone_client import AsyncClient, Busy, NotFound, Unavailable, VoiceInfo
 
-_OPENAI_VOICES = ["alloy", "ash", "ballad", "coral", "echo", "fable", "onyx", "nova", "sage", "shimmer"]
-_OPENAI_VOICES += ["verse", "marin", "cedar"]
+OPENAI_VOICES = ["alloy", "ash", "ballad", "coral", "echo", "fable", "onyx", "nova", "sage", "shimmer"]
+OPENAI_VOICES += ["verse", "marin", "cedar"]
 _LISTING_SECONDS = 5
 
 
@@ -22,6 +22,11 @@ class Service:
         self.stopping = False
         self.speaking_sockets = 0
         self.listing: MutableMapping[None, list[VoiceInfo]] = cachetools.TTLCache(1, _LISTING_SECONDS)
+
+    def require(self, family: str, what: str) -> None:
+        if family not in self.settings.families:
+            families = ",".join([*self.settings.families, family])
+            raise NotFound(f"{what} is off: to turn it on, start the server with --families {families}")
 
     async def voices(self) -> list[VoiceInfo]:
         """Those that can speak."""
@@ -34,7 +39,7 @@ class Service:
 
     async def voice_called(self, name: str) -> str:
         """Each of OpenAI's names stands for a built-in voice, until a voice is stored under it."""
-        if name not in _OPENAI_VOICES:
+        if name not in OPENAI_VOICES:
             return name
         try:
             voices = self.listing.get(None) or await self.voices()
@@ -48,7 +53,7 @@ class Service:
         built_in = [voice.name for voice in voices if voice.kind == "built-in"]
         if not built_in or any(voice.name == name for voice in voices):
             return name
-        return built_in[_OPENAI_VOICES.index(name) % len(built_in)]
+        return built_in[OPENAI_VOICES.index(name) % len(built_in)]
 
 
 async def _service(connection: HTTPConnection) -> Service:

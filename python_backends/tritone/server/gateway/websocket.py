@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import io
 import json
 from collections.abc import AsyncIterator
 from typing import Any, Literal
@@ -12,7 +13,7 @@ from starlette.exceptions import HTTPException
 
 from tritone.server.gateway import encoding, errors
 from tritone.server.gateway.encoding import Kind
-from tritone.server.gateway.fields import Speech
+from tritone.server.gateway.fields import MIMO, Speech
 from tritone.server.gateway.guard import first_of
 from tritone.server.gateway.service import Service, Shared
 from tritone_client import InvalidArgument, TooLarge, Unavailable
@@ -77,7 +78,9 @@ class _Session:
                 raise InvalidArgument("session.config can come only before the text or after input.done")
 
         how, sent = config.encoding, 0
-        chunks = self._service.client.stream(pieces(), **await config.options(self._service))
+        options = await config.options(self._service)
+        text = await self._whole(pieces()) if options.get("model") == MIMO else pieces()
+        chunks = self._service.client.stream(text, **options)
         async with contextlib.aclosing(encoding.streamed(chunks, how)) as audio:
             async for data in audio:
                 if not sent:
@@ -93,6 +96,14 @@ class _Session:
         if sent:
             await self._send({"type": "audio.done", "sentence_index": 0, "total_bytes": sent, "error": False})
         await self._send({"type": "session.done", "total_sentences": int(sent > 0)})
+
+    async def _whole(self, pieces: AsyncIterator[str]) -> str:
+        text, limit = io.StringIO(), self._settings.max_body_bytes
+        async for piece in pieces:
+            text.write(piece)
+            if text.tell() > limit:
+                raise TooLarge(f"the text is over the limit of {limit:,} characters")
+        return text.getvalue()
 
     async def _next(self) -> tuple[_Message, str]:
         async with self._patience("no message came"):

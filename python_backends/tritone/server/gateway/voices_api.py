@@ -1,0 +1,48 @@
+"""vLLM-Omni's routes for XTTS's voices."""
+
+import time
+from typing import Annotated, Any
+
+from fastapi import APIRouter, File, Form, Request, UploadFile
+
+from tritone.server.gateway import access
+from tritone.server.gateway.service import Shared
+
+router = APIRouter(prefix="/v1")
+
+
+@router.get("/audio/voices")
+async def voices(service: Shared) -> dict[str, list[str]]:
+    return {"voices": await service.names()}
+
+
+@router.post("/audio/voices")
+async def add_voice(
+    request: Request,
+    service: Shared,
+    name: Annotated[str, Form()],
+    audio_sample: Annotated[list[UploadFile], File()],
+    replace: Annotated[bool, Form()] = False,
+    enhance_speech: Annotated[bool, Form()] = False,
+) -> dict[str, Any]:
+    access.check_store(request, service.settings)
+    files = [await sample.read() for sample in audio_sample]
+    await service.client.add_voice(
+        name, files, replace=replace, trim_silence=enhance_speech, level_loudness=enhance_speech
+    )
+    service.listing.clear()
+    return {
+        "id": name,
+        "name": name,
+        "object": "audio.voice",
+        "type": "audio_sample",
+        "created_at": int(time.time()),
+    }
+
+
+@router.delete("/audio/voices/{name}")
+async def remove_voice(request: Request, service: Shared, name: str) -> dict[str, Any]:
+    access.check_store(request, service.settings)
+    await service.client.remove_voice(name)
+    service.listing.clear()
+    return {"id": name, "object": "audio.voice", "deleted": True}

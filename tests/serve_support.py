@@ -1,0 +1,39 @@
+"""`tritone serve` in a process of its own."""
+
+import argparse
+import contextlib
+import signal
+import subprocess
+import sys
+
+import httpx
+import tritonclient.grpc as triton_grpc
+
+from tritone.server.process import Address
+
+MIMO = {"mimo", "mimo_stream", "mimo_encoder", "mimo_llm", "mimo_vocoder"}
+
+
+@contextlib.contextmanager
+def serve(*flags):
+    """Yields what the helpers of `support` take for a server, with the gateway's URL."""
+    address = Address.private()
+    ports = [f"--{name}-port={getattr(address, name)}" for name in ("http", "grpc", "metrics")]
+    command = [sys.executable, "-m", "tritone_client", "serve", *ports, "--api-port=0", *flags]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            ready = next(line for line in process.stdout if line.startswith("Tritone is ready"))
+            yield argparse.Namespace(address=address, process=process, api=ready.split()[-1])
+        finally:
+            process.send_signal(signal.SIGTERM)
+            process.communicate()
+    assert process.returncode == 0
+
+
+def loaded(server):
+    with triton_grpc.InferenceServerClient(server.address.grpc_url) as control:
+        return {model.name for model in control.get_model_repository_index().models if model.state == "READY"}
+
+
+def health(server):
+    return httpx.get(f"{server.api}/health", trust_env=False).status_code
