@@ -40,7 +40,7 @@ spec:
           image: registry.example.com/tritone:0.1.0 # yours, built from the Dockerfile
           env:
             - {name: TRITONE_MODEL, value: nano} # yours; coqui/XTTS-v2 also needs COQUI_TOS_AGREED=1
-            - {name: TRITONE_FAMILIES, value: xtts} # yours; "xtts,bart", in quotes, also serves summaries
+            - {name: TRITONE_FAMILIES, value: xtts} # yours; or in quotes a list, such as "xtts,bart,mimo"
             - name: TRITONE_API_KEY
               valueFrom:
                 secretKeyRef: {name: tritone, key: api-key, optional: true}
