@@ -1,7 +1,7 @@
 # docker compose --profile gpu up                        or --profile cpu, but not both
 # docker compose --profile gpu --profile monitoring up   adds Prometheus, and Grafana on port 3000
 # COQUI_TOS_AGREED=1 accepts the licence of XTTS-v2 and serves it. Without it, the model is nano.
-# TRITONE_FAMILIES=xtts,bart also serves summaries.
+# TRITONE_FAMILIES=xtts,bart also serves summaries, and xtts,mimo MiMo-Audio.
 name: tritone
 
 x-server: &server
@@ -18,6 +18,9 @@ x-server: &server
     - TRITONE_BART_MODEL
     - TRITONE_BART_VLLM
     - TRITONE_FAMILIES
+    - TRITONE_MIMO_MODEL
+    - TRITONE_MIMO_TOKENIZER
+    - TRITONE_MIMO_VLLM
     - TRITONE_MODEL
     - TRITONE_VLLM
   ports: # open to this machine alone: the API key guards 8080, and nothing guards Triton's own three

@@ -4,11 +4,11 @@ import pytest
 import torch
 
 from support import DEVICE, snr
-from tritone.engine.attention import attend_in_torch
+from tritone.engine import shared_kernel
+from tritone.engine.attention import RowMetadata, attend_grouped, attend_in_torch
 from tritone.engine.attention_kernel import attend_on_gpu
 from tritone.engine.decoder import NormOfSum, WholeAttention, attend_whole
 from tritone.engine.norm_kernel import FusedNormOfSum
-from tritone.engine.search import kernels
 from tritone.engine.search.attention import attend_in_torch as beams_in_torch
 from tritone.engine.search.attention import store_in_torch
 from tritone.xtts import vocoder_kernel
@@ -46,7 +46,7 @@ def test_paged_attention_equals_causal_attention(attend):
 @pytest.mark.parametrize(("width", "size"), [(1, 64), (4, 64), (8, 12)])
 @pytest.mark.parametrize(
     ("store", "attend"),
-    [(store_in_torch, beams_in_torch), (kernels.store, kernels.attend)],
+    [(store_in_torch, beams_in_torch), (shared_kernel.store, shared_kernel.attend)],
     ids=["torch", "GPU"],
 )
 def test_beams_attend_to_their_source_and_to_their_own_past(store, attend, width, size):
@@ -70,6 +70,18 @@ def test_beams_attend_to_their_source_and_to_their_own_past(store, attend, width
             expected = attend_whole(query[row, None], keys[search, at], values[search, at], HEADS)[0]
             torch.testing.assert_close(actual[row], expected, atol=1e-5, rtol=1e-4)
     assert not own[2 * width :].any()
+
+
+def test_grouped_heads_read_their_own_key_head():
+    torch.manual_seed(0)
+    positions = torch.tensor([*range(20), 0, 1], device=DEVICE)
+    tables = torch.tensor([[3, 1]] * 20 + [[2, 0]] * 2, device=DEVICE).int()
+    given = torch.randn(22, 10, 24, device=DEVICE).split([6, 2, 2], 1)
+    caches = torch.full((2, 4, 2, BLOCK, 48), torch.nan, device=DEVICE)
+    actual, expected = torch.empty(2, 22, 6, 24, device=DEVICE)
+    attend_grouped(*given, caches[0], RowMetadata(positions, tables, False), actual)
+    attend_in_torch(*given, caches[1], positions, tables, False, expected)
+    torch.testing.assert_close(actual, expected, atol=1e-5, rtol=1e-4)
 
 
 def test_the_fused_norm_equals_pytorchs():

@@ -1,5 +1,6 @@
 """A request's tensors as NumPy arrays, and checked ways to read values from them."""
 
+import secrets
 from collections.abc import Iterable
 from typing import Any
 
@@ -58,6 +59,10 @@ def reals(tensors: Tensors, name: str, default: float, low: float, high: float) 
     for value in values:
         _check_range(name, value, low, high)
     return values
+
+
+def seed(tensors: Tensors) -> int:
+    return int(tensors["seed"][0]) % 2**64 if "seed" in tensors else secrets.randbits(64)
 
 
 def activations(tensors: Tensors, name: str, shape: tuple[int | None, ...]) -> Array:

@@ -4,6 +4,7 @@ import json
 import os
 from typing import TYPE_CHECKING, Any
 
+from tritone.errors import CheckpointError
 from tritone.roster import Post
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ class Instance:
         self._config = json.loads(args["model_config"])
         self.name, self.model = args["model_instance_name"], args["model_name"]
         self.post = Post(self.name)
+        self.gpu_dtype = "float16"  # unless the operator says otherwise
 
     def sibling(self, name: str, stem: str) -> str:
         """Another model, under the prefix that this one has before `stem`: team_xtts calls team_xtts_gpt."""
@@ -28,6 +30,13 @@ class Instance:
         written = self._config["parameters"].get(name, {}).get("string_value", "")
         written = os.fsdecode(written.encode())  # it may be a path, and the stub's file names are ASCII
         return written or os.environ.get(f"TRITONE_{name.upper()}") or default
+
+    def checkpoint(self, name: str) -> str:
+        if not (ref := self.parameter(name)):
+            raise CheckpointError(
+                f"no checkpoint is named: set TRITONE_{name.upper()}, or the parameter {name!r}"
+            )
+        return ref
 
     def number(self, name: str, default: int) -> int:
         value = self.parameter(name, str(default))
@@ -59,7 +68,7 @@ class Instance:
 
     @property
     def dtype_name(self) -> str:
-        name = self.parameter("dtype", "float32" if self.devices == ["cpu"] else "float16")
+        name = self.parameter("dtype", "float32" if self.devices == ["cpu"] else self.gpu_dtype)
         if name not in _DTYPES:
             raise ValueError(f"the parameter dtype must be one of {', '.join(_DTYPES)}, not {name!r}")
         return name

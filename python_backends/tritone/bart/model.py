@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -109,7 +110,7 @@ class Bart(EncoderDecoder):
         vectors = functional.embedding(tokens, self._table("encoder"))
         source = self.encoder(self.encoder.embed(vectors, positions))
         for block in self.decoder.layers:
-            block.remember(source)
+            cast(DecoderBlock, block).remember(source)
 
     def embed(self, tokens: Tensor, positions: Tensor, origins: Tensor, prefix: Tensor | None) -> Tensor:
         return self.decoder.embed(functional.embedding(tokens, self._table("decoder")), positions)

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 from vllm.v1.attention.backends.triton_attn import TritonAttentionBackend, TritonAttentionImpl
 
+from tritone.engine import shared_kernel
 from tritone.engine.attention_kernel import attend_on_gpu
 
 
@@ -20,6 +21,14 @@ class RowMetadata:
     positions: Tensor  # [rows]
     blocks: Tensor  # [rows, blocks]
     decoding: bool  # no two rows belong to one sequence
+    _places: tuple[Tensor, Tensor] | None = None
+
+    def places(self, size: int) -> tuple[Tensor, Tensor]:
+        """Each row's entry in a cache whose blocks have this size, and how many it attends to."""
+        if self._places is None:
+            block = self.blocks.gather(1, self.positions[:, None].long() // size)[:, 0]
+            self._places = block * size + self.positions % size, self.positions.int() + 1
+        return self._places
 
 
 class RowAttention(TritonAttentionImpl):
@@ -41,8 +50,11 @@ class RowAttention(TritonAttentionImpl):
         rows = attn_metadata
         if kv_cache.dtype == torch.uint8:  # how vLLM allocates an FP8 cache
             kv_cache = kv_cache.view(self.fp8_dtype)
-        attend = attend_on_gpu if query.is_cuda else attend_in_torch
-        attend(query, key, value, kv_cache, rows.positions, rows.blocks, rows.decoding, output)
+        if query.is_cuda and query.shape != key.shape:
+            attend_grouped(query, key, value, kv_cache, rows, output)
+        else:
+            attend = attend_on_gpu if query.is_cuda else attend_in_torch
+            attend(query, key, value, kv_cache, rows.positions, rows.blocks, rows.decoding, output)
         return output
 
 
@@ -52,6 +64,14 @@ class RowAttentionBackend(TritonAttentionBackend):
     @staticmethod
     def get_impl_cls() -> type[RowAttention]:
         return RowAttention
+
+
+def attend_grouped(
+    query: Tensor, key: Tensor, value: Tensor, cache: Tensor, rows: RowMetadata, output: Tensor
+) -> None:
+    entries, counts = rows.places(cache.shape[2])
+    shared_kernel.store(key.flatten(1), value.flatten(1), cache, entries)
+    shared_kernel.attend_grouped(query, cache, rows.blocks, counts, output)
 
 
 def attend_in_torch(
@@ -88,5 +108,7 @@ def _read(query: Tensor, cache: Tensor, positions: Tensor, blocks: Tensor) -> Te
     slots = blocks.gather(1, at // size).long() * (heads * size) + at % size
     entries = slots[:, None] + size * torch.arange(heads, device=cache.device)[:, None]
     key, value = functional.embedding(entries, cache.flatten(0, 2)).to(query.dtype).chunk(2, -1)
-    attended = functional.scaled_dot_product_attention(query.transpose(1, 2), key, value, visible[:, None])
+    attended = functional.scaled_dot_product_attention(
+        query.transpose(1, 2), key, value, visible[:, None], enable_gqa=query.shape[2] != heads
+    )
     return attended.transpose(1, 2)

@@ -3,8 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from tritone.engine.rotary import RotaryAttention, StepwiseAttention
+from tritone.engine.types import Heads
 
 VOCAB_GROUP = 128
 
@@ -43,6 +47,23 @@ class NormOfSum(nn.LayerNorm):
         return super().forward(x + y)
 
 
+class RmsNormOfSum(nn.Module):
+    def __init__(self, width: int, eps: float) -> None:
+        super().__init__()
+        self.weight, self.eps = nn.Parameter(torch.ones(width)), eps
+
+    def forward(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+        """The normed sum, and the sum."""
+        total = x + y
+        return functional.rms_norm(total, self.weight.shape, self.weight, self.eps), total
+
+
+class Gate(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        gate, up = x.chunk(2, -1)
+        return functional.silu(gate) * up
+
+
 class Layers:
     """Makes a transformer's heavy parts. These are PyTorch's own, for whole sequences in one pass.
 
@@ -52,8 +73,17 @@ class Layers:
     def qkv(self, width: int, heads: int, name: str) -> nn.Module:
         return nn.Linear(width, 3 * width)
 
+    def grouped_qkv(self, width: int, heads: Heads, name: str) -> nn.Module:
+        return nn.Linear(width, (heads.queries + 2 * heads.keys) * heads.size)
+
     def attention(self, width: int, heads: int, name: str) -> nn.Module:
         return WholeAttention(heads)
+
+    def rotary_attention(self, heads: Heads, name: str) -> nn.Module:
+        return RotaryAttention(heads)
+
+    def stepwise_attention(self, heads: Heads) -> nn.Module:
+        return StepwiseAttention(heads)
 
     def encoder_attention(self, width: int, heads: int) -> nn.Module:
         return WholeAttention(heads, causal=False)
@@ -64,16 +94,29 @@ class Layers:
     def norm_of_sum(self, width: int) -> nn.Module:
         return NormOfSum(width)
 
+    def rms_norm_of_sum(self, width: int, eps: float) -> nn.Module:
+        return RmsNormOfSum(width, eps)
+
+    def gate_and_up(self, width: int, inner: int, name: str) -> nn.Module:
+        return nn.Linear(width, 2 * inner, bias=False)
+
+    def gate(self) -> nn.Module:
+        return Gate()
+
     def spread(self, width: int, inner: int, name: str) -> nn.Module:
         """A linear layer whose output may be sharded."""
         return nn.Linear(width, inner)
 
-    def gather(self, inner: int, width: int, name: str) -> nn.Module:
+    def gather(self, inner: int, width: int, name: str, bias: bool = True) -> nn.Module:
         """A linear layer whose input may be sharded."""
-        return nn.Linear(inner, width)
+        return nn.Linear(inner, width, bias)
 
     def stack(self, count: int, block: Callable[[str], nn.Module], name: str) -> nn.ModuleList:
         return nn.ModuleList(block(f"{name}.{index}") for index in range(count))
+
+    def unsharded(self) -> "Layers":
+        """For a small stack that every rank runs whole."""
+        return self
 
 
 class Decoder(nn.Module, ABC):
@@ -103,3 +146,18 @@ class EncoderDecoder(Decoder):
     @abstractmethod
     def encode(self, tokens: Tensor, positions: Tensor) -> None:
         """Run the encoder, and have each `DecoderAttention` remember the result."""
+
+
+class GroupDecoder(Decoder):
+    """One token stands for a group of codes [frames, channels], whose vector `embed` gets as `prefix`."""
+
+    def __init__(self, group_token: int, frames: int, channels: int, passes: int) -> None:
+        super().__init__()
+        self.group_token, self.frames, self.channels, self.passes = group_token, frames, channels, passes
+
+    @abstractmethod
+    def read_groups(self, codes: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def write_groups(self, latents: Tensor, choose: Callable[[Tensor, int], Tensor]) -> Tensor:
+        """`choose` samples from the logits [rows, channels, codes] of each numbered pass."""

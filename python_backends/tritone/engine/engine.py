@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tritone.engine.options import prepare_environment, vllm_config
-from tritone.engine.types import AnyJob, DecoderSpec, Progress, State
+from tritone.engine.types import AnyJob, DecoderSpec, GroupJob, Progress, State
 
 # Jobs that no listener waits for may fill this share of the slots and of the cache. vLLM never
 # preempts for a waiting request, so the rest is what lets a new caller start at once.
@@ -57,7 +57,7 @@ class Engine:
         for output in outputs[0].outputs if outputs else ():
             name, tokens, state = output.request_id, output.new_token_ids, State.RUNNING
             if output.finished:
-                state = State.STOPPED if tokens[-1] == self._spec.stop_token else State.CAPPED
+                state = State.CAPPED if output.stop_reason is None else State.STOPPED
             if part := result.progress(name, tokens, state):
                 progress[name] = part
                 if part.state == State.FAILED:
@@ -81,7 +81,7 @@ class Engine:
             priority, _, name, job = heapq.heappop(self._held)
             stopping = SamplingParams(
                 max_tokens=job.max_tokens,
-                stop_token_ids=[self._spec.stop_token],
+                stop_token_ids=job.stops if isinstance(job, GroupJob) else [self._spec.stop_token],
                 extra_args={"job": job},
             )
             self._core.add_request(Request(name, job.prompt, stopping, None, priority=priority))

@@ -1,65 +1,16 @@
-"""A family's decoder as a vLLM model, built from vLLM's layers."""
-
-from collections.abc import Callable
-from typing import Any
+"""A family's decoder as a vLLM model."""
 
 import torch
 from torch import Tensor, nn
 from vllm.config import ModelConfig, VllmConfig
-from vllm.distributed import get_pp_group, get_tensor_model_parallel_world_size
-from vllm.model_executor.layers.attention import Attention
-from vllm.model_executor.layers.linear import ColumnParallelLinear, QKVParallelLinear, RowParallelLinear
+from vllm.distributed import get_pp_group
 from vllm.model_executor.model_loader.base_loader import BaseModelLoader
 from vllm.model_executor.model_loader.weight_utils import default_weight_loader
-from vllm.model_executor.models.utils import make_layers
 from vllm.utils.import_utils import resolve_obj_by_qualname
 
-from tritone.engine.attention import RowAttentionBackend
-from tritone.engine.decoder import Decoder, DecoderAttention, Layers
-from tritone.engine.norm_kernel import FusedNormOfSum
-from tritone.engine.search.attention import BeamAttention, PackedAttention
+from tritone.engine.decoder import Decoder
+from tritone.engine.layers import VllmLayers
 from tritone.engine.types import DecoderSpec
-
-
-class VllmLayers(Layers):
-    def __init__(self, config: VllmConfig) -> None:
-        self._config = config
-
-    def qkv(self, width: int, heads: int, name: str) -> nn.Module:
-        return QKVParallelLinear(width, width // heads, heads, **self._linear(name))
-
-    def attention(self, width: int, heads: int, name: str) -> nn.Module:
-        return Attention(
-            heads // get_tensor_model_parallel_world_size(),
-            width // heads,
-            scale=(width // heads) ** -0.5,
-            cache_config=self._config.cache_config,
-            quant_config=self._config.quant_config,
-            prefix=name,
-            attn_backend=RowAttentionBackend,
-        )
-
-    def encoder_attention(self, width: int, heads: int) -> nn.Module:
-        return PackedAttention(heads // get_tensor_model_parallel_world_size())
-
-    def decoder_attention(self, width: int, heads: int, name: str) -> DecoderAttention:
-        return BeamAttention(self.attention(width, heads, name))
-
-    def norm_of_sum(self, width: int) -> nn.Module:
-        return FusedNormOfSum(width)
-
-    def spread(self, width: int, inner: int, name: str) -> nn.Module:
-        return ColumnParallelLinear(width, inner, **self._linear(name))
-
-    def gather(self, inner: int, width: int, name: str) -> nn.Module:
-        return RowParallelLinear(inner, width, **self._linear(name))
-
-    def stack(self, count: int, block: Callable[[str], nn.Module], name: str) -> nn.ModuleList:
-        """Blocks that belong to another pipeline rank are the identity here."""
-        return make_layers(count, lambda prefix: block(prefix), name)[2]
-
-    def _linear(self, name: str) -> dict[str, Any]:
-        return {"bias": True, "return_bias": False, "quant_config": self._config.quant_config, "prefix": name}
 
 
 class PagedDecoder(nn.Module):

@@ -40,7 +40,7 @@ def vllm_config(spec: DecoderSpec, devices: list[str], options: dict[str, Any], 
     from vllm.plugins import load_general_plugins
 
     options = _DEFAULTS | options
-    tokens_per_step = options.pop("tokens_per_step", 8)
+    tokens_per_step = options.pop("tokens_per_step", 1 if spec.groups else 8)
     ranks = options.get("tensor_parallel_size", 1) * options.get("pipeline_parallel_size", 1)
     if devices == ["cpu"]:
         devices = devices * ranks
@@ -72,6 +72,8 @@ def vllm_config(spec: DecoderSpec, devices: list[str], options: dict[str, Any], 
         raise ValueError("kv_cache_dtype must be auto or fp8")
     if not 1 <= tokens_per_step <= options["block_size"]:
         raise ValueError(f"tokens_per_step must be from 1 to block_size, which is {options['block_size']}")
+    if spec.groups and (tokens_per_step > 1 or options.get("pipeline_parallel_size", 1) > 1):
+        raise ValueError("this model allows neither pipeline_parallel_size nor tokens_per_step")
     if spec.max_source:
         _check_for_encoder(spec, options)
     if len(devices) != ranks:

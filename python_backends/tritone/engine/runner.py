@@ -88,12 +88,12 @@ class Runner:
         parts, total = [], 0
         for slot, count in zip(slots[counts > 0], counts[counts > 0].tolist(), strict=True):
             rows, prefix = self._sequences.take_prompt(slot, count)
-            _upload(self._prefix[total:], prefix)
+            upload(self._prefix[total:], prefix)
             parts.append(rows)
             total += count
         if parts:
             padded = self._prefill.padded(total)
-            _upload(self._rows, np.concatenate(parts), padded)
+            upload(self._rows, np.concatenate(parts), padded)
             self._prefill(padded)
 
     def _generate(self, slots: Array) -> tuple[list[list[int]], Array]:
@@ -101,10 +101,10 @@ class Runner:
         padded = self._decode.padded(count)
         rows = sequences.rows[slots]
         upcoming = rows[:, POSITION, None] + np.arange(self._tokens_per_step)
-        _upload(self._rows, rows, padded)
-        _upload(self._settings, sequences.settings[slots])
-        _upload(self._seen, sequences.seen[slots])
-        _upload(self._draws, sequences.draws[slots[:, None], upcoming])
+        upload(self._rows, rows, padded)
+        upload(self._settings, sequences.settings[slots])
+        upload(self._seen, sequences.seen[slots])
+        upload(self._draws, sequences.draws[slots[:, None], upcoming])
         self._step.zero_()
 
         # A sequence that ends early runs on to the end of the step. The scheduler drops the excess.
@@ -144,7 +144,7 @@ class Runner:
         self._step.zero_()
 
 
-def _upload(buffer: Tensor, values: Array, padded: int = 0) -> None:
+def upload(buffer: Tensor, values: Array, padded: int = 0) -> None:
     """Fill the start of a device buffer, and zero what follows up to row `padded`."""
     buffer[: len(values)].copy_(torch.from_numpy(values).to(buffer.device, non_blocking=True))
     if padded > len(values):

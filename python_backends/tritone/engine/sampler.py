@@ -15,14 +15,15 @@ def settings_row(sampling: Sampling, vocab: int) -> tuple[float, float, float, f
     return sampling.temperature, sampling.top_k or vocab, sampling.top_p, sampling.repetition_penalty
 
 
-def sample(logits: Tensor, settings: Tensor, seen: Tensor, draws: Tensor) -> Tensor:
+def sample(logits: Tensor, settings: Tensor, seen: Tensor | None, draws: Tensor) -> Tensor:
     """One token a row, by the rules of `transformers` and in its order: penalty, temperature, k, p.
 
     `draws` [rows, 1] are uniform on [0, 1). They are a row's only randomness, so what else is in the
     batch cannot change its token.
     """
     temperature, top_k, top_p, penalty = settings.split(1, dim=1)
-    logits = torch.where(seen, torch.where(logits < 0, logits * penalty, logits / penalty), logits)
+    if seen is not None:
+        logits = torch.where(seen, torch.where(logits < 0, logits * penalty, logits / penalty), logits)
     ranked, tokens = logits.sort(dim=1, descending=True, stable=True)
     rank = torch.arange(logits.shape[1], device=logits.device)
     chances = torch.where(rank < top_k, ranked / temperature, -torch.inf).softmax(1)

@@ -8,6 +8,17 @@ from tritone.tensors import Array
 
 # A search runs at the narrowest of these widths that holds its beams. Each width has its own CUDA graphs.
 BEAM_WIDTHS = (1, 4, 8, 16)
+MAX_STOPS = 4
+
+
+class Heads(NamedTuple):
+    """Of attention with rotary positions."""
+
+    queries: int
+    keys: int
+    size: int
+    theta: float
+    positions: int
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,7 @@ class DecoderSpec:
     stop_token: int
     penalised: tuple[int, ...] = ()  # tokens that the repetition penalty covers from the start
     max_source: int = 0  # the longest input of the encoder, if there is one
+    groups: bool = False  # whether it is a `GroupDecoder`
 
     @property
     def max_entries(self) -> int:
@@ -103,7 +115,27 @@ class SearchJob:
         return len(self.prompt) + self.search.width * (self.search.max_length - 1)
 
 
-AnyJob = Job | SearchJob
+@dataclass(frozen=True)
+class GroupJob:
+    """One sequence for a `GroupDecoder`. A row, here and in its progress, is a token and its codes."""
+
+    rows: Array
+    text: Sampling  # its lengths count positions of both kinds
+    codes: Sampling
+    stops: list[int]
+    seed: tuple[int, ...]
+    priority: int = 0
+
+    @property
+    def prompt(self) -> list[int]:
+        return self.rows[:, 0].tolist()
+
+    @property
+    def max_tokens(self) -> int:
+        return self.text.max_tokens
+
+
+AnyJob = Job | SearchJob | GroupJob
 
 
 class State(enum.IntEnum):

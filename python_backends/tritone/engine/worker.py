@@ -8,12 +8,14 @@ from vllm.distributed import graph_capture
 from vllm.model_executor.model_loader import get_model
 from vllm.v1.core.sched.output import SchedulerOutput
 from vllm.v1.kv_cache_interface import KVCacheConfig, KVCacheSpec
+from vllm.v1.outputs import ModelRunnerOutput
 from vllm.v1.worker.gpu_worker import init_worker_distributed_environment
 from vllm.v1.worker.worker_base import CompilationTimes, WorkerBase
 
 from tritone.engine.attention import RowAttentionBackend
-from tritone.engine.runner import Runner, StepOutput
-from tritone.engine.search.runner import SearchOutput, SearchRunner
+from tritone.engine.groups.runner import GroupRunner
+from tritone.engine.runner import Runner
+from tritone.engine.search.runner import SearchRunner
 
 _CPU_CACHE_BYTES = 2 << 30
 
@@ -37,7 +39,8 @@ class Worker(WorkerBase):
         with set_current_vllm_config(self.vllm_config):
             self._model = get_model(vllm_config=self.vllm_config)
         self._attention = self.compilation_config.static_forward_context
-        runner = SearchRunner if self._model.spec.max_source else Runner
+        spec = self._model.spec
+        runner = SearchRunner if spec.max_source else GroupRunner if spec.groups else Runner
         self._runner = runner(self.vllm_config, self._model, self.device)
 
     def get_model(self) -> torch.nn.Module:
@@ -79,7 +82,7 @@ class Worker(WorkerBase):
                 self._runner.capture()
         return CompilationTimes(0.0, 0.0)
 
-    def execute_model(self, scheduler_output: SchedulerOutput) -> StepOutput | SearchOutput:
+    def execute_model(self, scheduler_output: SchedulerOutput) -> ModelRunnerOutput:
         return self._runner.execute(scheduler_output)
 
     def get_supported_tasks(self) -> tuple[Any, ...]:

@@ -1,7 +1,5 @@
 """The sampling settings of a request."""
 
-import secrets
-
 from tritone import tensors
 from tritone.engine.types import Sampling
 from tritone.errors import InvalidArgumentError
@@ -26,7 +24,3 @@ def sampling(inputs: Tensors, config: Config) -> Sampling:
             f"min_tokens is {chosen.min_tokens}, above max_tokens of {chosen.max_tokens}"
         )
     return chosen
-
-
-def seed(inputs: Tensors) -> int:
-    return int(inputs["seed"][0]) % 2**64 if "seed" in inputs else secrets.randbits(64)

@@ -21,7 +21,7 @@ class GptModel(EngineModel):
 
     def jobs(self, inputs: Tensors) -> list[Order]:
         voice, prompts = self._prompts.read(inputs)
-        sampling, seed = settings.sampling(inputs, self._config), settings.seed(inputs)
+        sampling, seed = settings.sampling(inputs, self._config), tensors.seed(inputs)
         first = tensors.integer(inputs, "first_segment", 0, 0, _LARGEST)
         priority = tensors.integer(inputs, "priority", 1, 0, _LARGEST)
         jobs = [

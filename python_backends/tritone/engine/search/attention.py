@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.attention.varlen import varlen_attn
 from vllm.forward_context import get_forward_context
+from vllm.model_executor.layers.attention import Attention
 
-from tritone.engine.decoder import DecoderAttention, attend_whole
-from tritone.engine.search import kernels
+from tritone.engine import shared_kernel
+from tritone.engine.decoder import DecoderAttention
+from tritone.packed import attend_packed
 
 
 @dataclass
@@ -35,24 +36,18 @@ class PackedAttention(nn.Module):
 
     def forward(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         sources: SourceMetadata = get_forward_context().attn_metadata
-        if query.is_cuda and query.dtype != torch.float32 and query.shape[1] // self.heads % 8 == 0:
-            q, k, v = (x.unflatten(1, (self.heads, -1)) for x in (query, key, value))
-            longest = max(sources.lengths)
-            attended = varlen_attn(q, k, v, sources.bounds, sources.bounds, longest, longest)
-            assert isinstance(attended, Tensor)
-            return attended.flatten(1)
-        each = zip(*(x.split(sources.lengths) for x in (query, key, value)), strict=True)
-        return torch.cat([attend_whole(q[None], k[None], v[None], self.heads)[0] for q, k, v in each])
+        q, k, v = (x.unflatten(1, (self.heads, -1)) for x in (query, key, value))
+        return attend_packed(q, k, v, sources.lengths, sources.bounds).flatten(1)
 
 
 class BeamAttention(DecoderAttention):
-    def __init__(self, paged: nn.Module) -> None:
+    def __init__(self, paged: Attention) -> None:
         """`paged` is a vLLM attention layer. It serves to have a cache allocated."""
         super().__init__(paged.num_heads)
         self.paged = paged
 
     def remember(self, key: Tensor, value: Tensor) -> None:
-        keep = kernels.store if key.is_cuda else store_in_torch
+        keep = shared_kernel.store if key.is_cuda else store_in_torch
         keep(key, value, self._cache(), get_forward_context().attn_metadata.entries)
 
     def recall(self, query: Tensor) -> Tensor:
@@ -64,7 +59,7 @@ class BeamAttention(DecoderAttention):
 
     def _attend(self, query: Tensor, own: bool) -> Tensor:
         beams: BeamMetadata = get_forward_context().attn_metadata
-        attend = kernels.attend if query.is_cuda else attend_in_torch
+        attend = shared_kernel.attend if query.is_cuda else attend_in_torch
         past = (beams.sources, beams.lineage) if own else None
         return attend(query, self._cache(), beams.blocks, beams.reads[int(own)], past)
 

@@ -1,4 +1,7 @@
-"""`attention.store_in_torch` and `attention.attend_in_torch` as GPU kernels."""
+"""Paged attention for several queries that share their keys: a search's beams, or grouped heads.
+
+`search.attention` has the same in PyTorch.
+"""
 
 import triton
 import triton.language as tl
@@ -33,7 +36,10 @@ def _attend(
     starts: tl.tensor,
     lineage: tl.tensor,
     output: tl.tensor,
-    query_stride: tl.constexpr,
+    sequence_stride: tl.constexpr,
+    beam_stride: tl.constexpr,
+    head_stride: tl.constexpr,
+    grouped: tl.constexpr,
     block_stride: tl.constexpr,
     positions: tl.constexpr,
     heads: tl.constexpr,
@@ -44,12 +50,13 @@ def _attend(
     tile: tl.constexpr,
     own: tl.constexpr,
 ) -> None:
-    """A program is one head of one search. Its beams are the rows of a matrix product, which has 16."""
+    """A program is one key head of one sequence. Its queries are rows of a 16-row matrix product."""
     search, head = tl.program_id(0) // heads, tl.program_id(0) % heads
     count, start = tl.load(counts + search), tl.load(starts + search) if own else 0
     beam, channel = tl.arange(0, 16)[:, None], tl.arange(0, lanes)[None, :]
     row, real = search * width + beam, (beam < width) & (channel < size)
-    q = tl.load(query + row * query_stride + head * size + channel, real, other=0.0)
+    origin = query + search * sequence_stride + head * head_stride
+    q = tl.load(origin + beam * beam_stride + channel, real, other=0.0)
     peak, mass = tl.full([16], -1e30, tl.float32), tl.zeros([16], tl.float32)
     total = tl.zeros([16, lanes], tl.float32)
     for offset in range(0, count, tile):
@@ -72,33 +79,55 @@ def _attend(
         mass = mass * fade + tl.sum(weight, 1)
         total = total * fade[:, None] + tl.dot(weight.to(q.dtype), values, input_precision="ieee")
         peak = new_peak
-    tl.store(output + (row * heads + head) * size + channel, total / tl.maximum(mass, 1e-30)[:, None], real)
+    place = (search * heads + head) * width + beam if grouped else row * heads + head
+    tl.store(output + place * size + channel, total / tl.maximum(mass, 1e-30)[:, None], real)
 
 
 def store(key: Tensor, value: Tensor, cache: Tensor, entries: Tensor) -> None:
+    """`key` and `value` are [rows, heads * size]."""
     assert key.stride() == value.stride()
     _, heads, block_size, both = cache.shape
     sizes = key.stride(0), heads, both // 2, block_size, triton.next_power_of_2(key.shape[1])
     _store[(len(key),)](key, value, cache, entries, *sizes)
 
 
-def _tuning(programs: int, own: bool) -> dict[str, int]:
-    """Many short reads fill the GPU best with narrow tiles."""
-    tile, warps = (16, 1) if own and programs > 1024 else (64, 4)
-    return {"tile": tile, "num_warps": warps, "num_stages": 3}
-
-
 def attend(
     query: Tensor, cache: Tensor, blocks: Tensor, counts: Tensor, past: tuple[Tensor, Tensor] | None
 ) -> Tensor:
-    _, heads, block_size, both = cache.shape
-    size, output = both // 2, query.new_empty(query.shape)
-    starts, lineage = past or (counts, counts)
-    _attend[(len(blocks) * heads,)](
-        *(query, cache, blocks, counts, starts, lineage, output),
-        *(query.stride(0), blocks.stride(0), lineage.shape[-1] if past else 0),
-        *(heads, size, max(16, triton.next_power_of_2(size)), len(query) // len(blocks), block_size),
-        own=past is not None,
-        **_tuning(len(blocks) * heads, past is not None),
-    )
+    """`query` is [sequences * beams, heads * size]."""
+    output, width = query.new_empty(query.shape), len(query) // len(blocks)
+    strides = width * query.stride(0), query.stride(0), cache.shape[3] // 2
+    _launch(query, cache, blocks, counts, past, output, width, (*strides, False))
     return output
+
+
+def attend_grouped(query: Tensor, cache: Tensor, blocks: Tensor, counts: Tensor, output: Tensor) -> None:
+    """`query` is [rows, heads, size], with up to 16 heads for each of the cache's."""
+    (_, heads, size), keys = query.shape, cache.shape[1]
+    assert heads // keys <= 16
+    strides = query.stride(0), size, heads // keys * size
+    _launch(query, cache, blocks, counts, None, output, heads // keys, (*strides, True))
+
+
+def _launch(
+    query: Tensor,
+    cache: Tensor,
+    blocks: Tensor,
+    counts: Tensor,
+    past: tuple[Tensor, Tensor] | None,
+    output: Tensor,
+    width: int,
+    layout: tuple[int, int, int, bool],
+) -> None:
+    _, heads, block_size, both = cache.shape
+    size, programs = both // 2, len(blocks) * heads
+    starts, lineage = past or (counts, counts)
+    # Many short reads fill the GPU best with narrow tiles, and float32 compiles slowly with wide ones.
+    narrow = (past is not None and programs > 1024) or query.dtype.itemsize == 4
+    _attend[(programs,)](
+        *(query, cache, blocks, counts, starts, lineage, output),
+        *(*layout, blocks.stride(0), lineage.shape[-1] if past else 0),
+        *(heads, size, max(16, triton.next_power_of_2(size)), width, block_size, 16 if narrow else 64),
+        own=past is not None,
+        num_warps=1 if narrow and query.dtype.itemsize < 4 else 4,
+    )

@@ -1,0 +1,5 @@
+from tritone.backends.mimo.llm import LlmModel
+
+
+class TritonPythonModel(LlmModel):
+    pass

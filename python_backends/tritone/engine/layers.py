@@ -1,0 +1,90 @@
+"""The heavy parts of `decoder.Layers` as vLLM's: sharded, quantised and with a paged cache."""
+
+from collections.abc import Callable
+from typing import Any
+
+from torch import Tensor, nn
+from vllm.config import VllmConfig
+from vllm.distributed import get_tensor_model_parallel_world_size
+from vllm.forward_context import get_forward_context
+from vllm.model_executor.layers.attention import Attention
+from vllm.model_executor.layers.linear import (
+    ColumnParallelLinear,
+    MergedColumnParallelLinear,
+    QKVParallelLinear,
+    RowParallelLinear,
+)
+from vllm.model_executor.models.utils import make_layers
+
+from tritone.engine.attention import RowAttentionBackend
+from tritone.engine.decoder import DecoderAttention
+from tritone.engine.fused import FusedLayers, rotated
+from tritone.engine.search.attention import BeamAttention, PackedAttention
+from tritone.engine.types import Heads
+
+
+class PagedRotaryAttention(nn.Module):
+    def __init__(self, heads: Heads, paged: nn.Module) -> None:
+        super().__init__()
+        self.heads, self.paged = heads, paged
+
+    def forward(self, qkv: Tensor) -> Tensor:
+        parts = rotated(qkv, self.heads, get_forward_context().attn_metadata.positions)
+        return self.paged(*(part.flatten(1) for part in parts))
+
+
+class VllmLayers(FusedLayers):
+    def __init__(self, config: VllmConfig) -> None:
+        self._config = config
+
+    def qkv(self, width: int, heads: int, name: str) -> nn.Module:
+        return QKVParallelLinear(width, width // heads, heads, **self._linear(name))
+
+    def grouped_qkv(self, width: int, heads: Heads, name: str) -> nn.Module:
+        return QKVParallelLinear(width, heads.size, heads.queries, heads.keys, **self._linear(name))
+
+    def attention(self, width: int, heads: int, name: str) -> nn.Module:
+        return self._paged(_share(heads), _share(heads), width // heads, name)
+
+    def rotary_attention(self, heads: Heads, name: str) -> nn.Module:
+        own = heads._replace(queries=_share(heads.queries), keys=_share(heads.keys))
+        return PagedRotaryAttention(own, self._paged(own.queries, own.keys, own.size, name))
+
+    def encoder_attention(self, width: int, heads: int) -> nn.Module:
+        return PackedAttention(_share(heads))
+
+    def decoder_attention(self, width: int, heads: int, name: str) -> DecoderAttention:
+        return BeamAttention(self.attention(width, heads, name))
+
+    def gate_and_up(self, width: int, inner: int, name: str) -> nn.Module:
+        return MergedColumnParallelLinear(width, [inner, inner], **self._linear(name, bias=False))
+
+    def spread(self, width: int, inner: int, name: str) -> nn.Module:
+        return ColumnParallelLinear(width, inner, **self._linear(name))
+
+    def gather(self, inner: int, width: int, name: str, bias: bool = True) -> nn.Module:
+        return RowParallelLinear(inner, width, **self._linear(name, bias))
+
+    def stack(self, count: int, block: Callable[[str], nn.Module], name: str) -> nn.ModuleList:
+        """Blocks that belong to another pipeline rank are the identity here."""
+        return make_layers(count, lambda prefix: block(prefix), name)[2]
+
+    def _paged(self, queries: int, keys: int, size: int, name: str) -> nn.Module:
+        return Attention(
+            queries,
+            size,
+            scale=size**-0.5,
+            num_kv_heads=keys,
+            cache_config=self._config.cache_config,
+            quant_config=self._config.quant_config,
+            prefix=name,
+            attn_backend=RowAttentionBackend,
+        )
+
+    def _linear(self, name: str, bias: bool = True) -> dict[str, Any]:
+        return {"bias": bias, "return_bias": False, "quant_config": self._config.quant_config, "prefix": name}
+
+
+def _share(heads: int) -> int:
+    """This rank's. With more ranks than heads, vLLM repeats them."""
+    return max(1, heads // get_tensor_model_parallel_world_size())
