@@ -93,8 +93,13 @@ def _built(build, folder, dtype, device):
     """Loaded strictly, so that a name or a shape that the reference lacks is an error."""
     from transformers.initialization import no_init_weights
 
-    with torch.device(device), no_init_weights():
-        model = build()
+    usual = torch.get_default_dtype()
+    torch.set_default_dtype(dtype)
+    try:
+        with torch.device(device), no_init_weights():
+            model = build()
+    finally:
+        torch.set_default_dtype(usual)
     tensors = {}
     for file in folder.glob("*.safetensors"):
         tensors |= load_file(file, device=str(device))

@@ -69,7 +69,7 @@ def test_the_full_size_habit_is_five_text_tokens_and_five_groups(tmp_path, token
     for ending in ("<|sostm|>", "<think>\n"):
         reply = reference_reply(lm, prompt(tokenizer, 2, ending), 30, **SPEECH)
         assert list(reply[:, 0] == lm.args.empty_idx) == ([False] * 5 + [True] * 5) * 3
-        assert len({row.tobytes() for row in reply}) > 20
+        assert len({row.tobytes() for row in reply if row[1] >= 0}) == 15
 
 
 def test_the_full_size_has_the_published_parameter_counts():

@@ -11,7 +11,7 @@ import numpy as np
 from tritone.mimo import script
 from tritone.mimo.prompts import Prompt
 from tritone.mimo.reply import Reply
-from tritone.mimo.request import Request, beyond_context
+from tritone.mimo.request import Request, Turn, beyond_context
 from tritone.mimo.script import Segment
 from tritone.mimo.stages import Stages
 from tritone.tensors import Array
@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 VOICE_SECONDS = 30  # of the references
 _OWN_VOICE_SECONDS = 3, 10  # the least and the most of its own first speech that a text takes as its voice
 _SEGMENTS_AHEAD = 16  # bounds one request's share of the engine
+_TURNS_AT_ONCE = 8  # and of the encoder
 _LARGEST_CHUNK = 16  # groups
 _ROWS_PER_PIECE = 4  # a response for each token of text would cost more than generating it
 _SLACK_SECONDS = 2.0  # how long the vocoder can put live listeners first
@@ -77,13 +78,8 @@ class Exchange:
         return chunk
 
     async def _answer(self) -> Chunk:
-        stages, request, config = self._stages, self._request, self._stages.checkpoint.config
-        voice, audio, groups = await self._voice(), list[Array | None](), 0
-        longest = config.positions * config.group_size // stages.frames(1) + 1  # seconds; more cannot fit
-        for turn in request.turns:
-            audio.append(codes := await stages.codes(turn.audio, longest) if turn.audio else None)
-            if codes is not None and (groups := groups + len(codes) // config.group_size) >= config.positions:
-                raise beyond_context(f"at least {groups:,} positions", config)
+        stages, request = self._stages, self._request
+        voice, audio = await self._voice(), await self._turns()
         self._start(await self._prepare(lambda: stages.prompts.answer(request, audio, voice)))
         chunk, _ = await self._play(Segment())
         return chunk._replace(ended=())
@@ -97,6 +93,21 @@ class Exchange:
             if sum(map(len, parts)) < most:
                 parts.append(await self._stages.codes(reference, VOICE_SECONDS))
         return np.concatenate(parts)[:most] if parts else None
+
+    async def _turns(self) -> list[Array | None]:
+        """The codes of each. Encoding stops soon after they fill the context."""
+        stages, turns, config = self._stages, self._request.turns, self._stages.checkpoint.config
+        frames = config.positions * config.group_size
+
+        async def codes(turn: Turn) -> Array | None:
+            return await stages.codes(turn.audio, frames // stages.frames(1) + 1) if turn.audio else None
+
+        audio: list[Array | None] = []
+        for first in range(0, len(turns), _TURNS_AT_ONCE):
+            audio += await asyncio.gather(*map(codes, turns[first : first + _TURNS_AT_ONCE]))
+            if (heard := sum(len(each) for each in audio if each is not None)) >= frames:
+                raise beyond_context(f"at least {heard // config.group_size:,} positions", config)
+        return audio
 
     def _start(self, prompt: Prompt) -> None:
         stages, request = self._stages, self._request
