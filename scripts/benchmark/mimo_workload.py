@@ -1,0 +1,50 @@
+"""What both sides of the MiMo-Audio benchmark are asked for."""
+
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tritone.mimo.checkpoint import Checkpoint
+from tritone.tensors import Array
+from tritone_client.bench.workload import sentences
+
+Figures = dict[str, Any]
+Parts = dict[str, Callable[[], Figures]]  # a name's first word is what --only selects
+
+TEXTS = sentences()
+# The random model says 5 text tokens and 5 groups in turn, so 125 positions are about 10 s of speech.
+RUN, POSITIONS = 5, 125
+POSITIONS_PER_CHARACTER = POSITIONS / statistics.mean(map(len, TEXTS))
+TEXT_SAMPLING = {"temperature": 0.6, "top_k": 0, "top_p": 1.0}  # as for speech
+AUDIO_SAMPLING = {"temperature": 0.9, "top_k": 0, "top_p": 0.95}
+FRAMES_PER_SECOND = 25
+
+
+def prompt(model: Path) -> Array:
+    """The rows that ask for a sentence of the usual length."""
+    checkpoint, text = Checkpoint(str(model / "llm")), sorted(TEXTS, key=len)[len(TEXTS) // 2]
+    turn = f"<|im_start|>user\nPlease convert this text to speech: {text}<|im_end|>\n"
+    ids = checkpoint.tokenizer.template(f"{turn}<|im_start|>assistant\n<|sostm|>")
+    rows = np.full((len(ids), 1 + checkpoint.config.group_size * checkpoint.config.channels), -1, np.int32)
+    rows[:, 0] = ids
+    return rows
+
+
+def frames(rows: Array) -> Array:
+    """The codes of a reply."""
+    return rows[rows[:, 1] >= 0, 1:].reshape(-1, 8)
+
+
+def median_ms(work: Callable[[], object], seconds: float = 0.3) -> float:
+    """After one call to warm up: of as many as fit in `seconds`, and at least one."""
+    work()
+    times = list[float]()
+    while sum(times) < seconds:
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return 1000 * statistics.median(times)
