@@ -56,6 +56,7 @@ class GroupRunner:
             self._tokens = torch.zeros(slots, dtype=torch.int64)
             self._speaking = torch.zeros(slots, dtype=torch.int64)
             self._codes = torch.zeros(slots, codes, dtype=torch.int64)
+        self._race = sampler.Race(device)
         self._read = Graphed(self._read_groups, bucket_sizes(1, budget, per_doubling=1))
         self._transform = Graphed(self._transform_rows, bucket_sizes(1, budget, per_doubling=4))
         self._sample = Graphed(self._sample_text, bucket_sizes(1, slots))
@@ -149,7 +150,7 @@ class GroupRunner:
         given, logits = self._sampling[:count], self._model.logits(self._hidden[self._last[:count]]).float()
         finite = logits[:, 0].isfinite()
         logits.scatter_add_(1, stops := given[:, STOPS].long(), given[:, STOP_BIAS, None].expand_as(stops))
-        tokens = sampler.sample(logits, given[:, TEXT], None, given[:, DRAWS, None])
+        tokens = self._race(logits, given[:, TEXT], None, given[:, DRAWS, None])
         self._tokens[:count] = torch.where(finite, tokens, -1)
 
     def _write_groups(self, count: int) -> None:
@@ -161,7 +162,7 @@ class GroupRunner:
         def choose(logits: Tensor, at: int) -> Tensor:
             overflows.append(logits[:, 0, 0])
             own = draws[:, at].reshape(-1, 1)
-            return sampler.sample(logits.flatten(0, 1).float(), settings, None, own).view(count, channels)
+            return self._race(logits.flatten(0, 1).float(), settings, None, own).view(count, channels)
 
         codes = self._model.write_groups(self._hidden[self._last[speaking]], choose).flatten(1)
         self._codes[:count] = torch.where(torch.stack(overflows, 1).isnan().any(1, keepdim=True), -1, codes)
