@@ -196,13 +196,19 @@ def test_an_xtts_checkpoint_called_mimo_is_still_that(model_folder, tmp_path, mo
     assert settled() == settled("--url=127.0.0.1:1") == (False, "mimo")
 
 
+@pytest.mark.parametrize("command", [["speak", "Hi", "-oa.wav"], ["bench"]])
+def test_a_checkpoint_with_a_url_is_a_usage_error(command, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main([*command, "--model=nano", "--url=127.0.0.1:1"])
+    assert "not with --url" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
         ("speak Hi -oa.wav --instruction=Slowly", "--instruction needs --model mimo"),
         ("speak Hi -oa.wav --mimo-model=a/b", "give --model mimo"),
         ("speak Hi -oa.wav --model=mimo --mimo-tokenizer=a/b --url=URL", "and no --url"),
-        ("speak Hi -oa.wav --model=nano --url=URL", "not with --url"),
         ("speak Hi -oa.wav --model=mimo --url=URL --voice=ada", "no named voices"),
         ("speak Hi -oa.wav --model=mimo --url=URL --speed=2", "--speed is for XTTS alone"),
         ("speak Hi -oa.wav --model=mimo --mimo-model=/no/such", "neither a path"),

@@ -18,6 +18,7 @@ _MIMO_OPTIONS = ("instruction", "think", "lookahead")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     launch.add_url_argument(parser)
+    parser.set_defaults(usage_error=parser.error)
     [xtts] = families.checkpoints(["xtts"])
     parser.add_argument(
         "--model", metavar="REF", help=f"mimo, for MiMo-Audio; or for a private XTTS server, {xtts.help}"
@@ -37,9 +38,12 @@ def settle(args: argparse.Namespace, mimo: bool = False) -> bool:
     """Whether MiMo speaks, as it does if `mimo` is given. Leaves XTTS's checkpoint in `args.model`."""
     if args.model == MIMO and (args.url or not _is_xtts_checkpoint(args.model)):
         mimo, args.model = True, None
-    if args.model is not None and (args.url or mimo):
-        other = "--url, where it can only be mimo" if args.url else "MiMo, whose own is --mimo-model"
-        raise InvalidArgument(f"--model names a checkpoint for a private XTTS server: not with {other}")
+    if args.model is not None:
+        clash = "--model names a checkpoint for a private XTTS server: not with"
+        if args.url:
+            args.usage_error(f"{clash} --url, where it can only be mimo")
+        if mimo:
+            raise InvalidArgument(f"{clash} MiMo, whose own is --mimo-model")
     for option in families.checkpoints([MIMO]):
         if getattr(args, option.parameter) != os.environ.get(option.variable) and (args.url or not mimo):
             raise InvalidArgument(f"{option.flag} is for a private server: give --model mimo, and no --url")
