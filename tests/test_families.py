@@ -81,6 +81,14 @@ def test_the_small_profile_loads_and_places_only_them(chosen, tmp_path):
     assert ("TRITONE_BART_VLLM" in profiles.small_variables(on)) == ("bart" in on)
 
 
+def test_xtts_makes_room_for_mimo_unless_its_options_are_given(monkeypatch):
+    monkeypatch.delenv("TRITONE_VLLM", raising=False)
+    assert profiles.fast_variables(["xtts", "bart"]) == profiles.fast_variables(["mimo"]) == {}
+    assert profiles.fast_variables(["xtts", "mimo"]) == {"TRITONE_VLLM": '{"gpu_memory_utilization": 0.15}'}
+    monkeypatch.setenv("TRITONE_VLLM", "{}")
+    assert profiles.fast_variables(["xtts", "mimo"]) == {}
+
+
 def test_an_older_copy_is_served_as_it_is_even_with_its_own_bart(tmp_path):
     copy_repository(tmp_path, {})
     for name in ("bart", "briefing"):

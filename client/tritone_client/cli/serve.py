@@ -61,6 +61,8 @@ def run(args: argparse.Namespace) -> int:
             flags = profiles.small_flags(families) + flags
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tritone-repository-")))
             repository = repository or copy_repository(scratch, profiles.small_groups(families), families)
+        else:
+            variables = profiles.fast_variables(families) | variables
         folder = stack.enter_context(selection.selected(repository or default_repository(), families, flags))
         if args.repository and folder != args.repository:
             off = ", ".join(selection.left_out(args.repository, families))

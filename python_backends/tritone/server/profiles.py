@@ -1,4 +1,4 @@
-"""The settings of `tritone serve --profile small`. Each family's share is in its entry of FAMILIES."""
+"""The settings of `tritone serve --profile`. Each family's part of `small` is in its entry of FAMILIES."""
 
 import json
 import os
@@ -9,6 +9,12 @@ from tritone.server.repository import loading, models_of
 
 # Tensors pass between the stages in host memory, so Triton's own GPU pool can go.
 _NO_POOLS = ["--cuda-memory-pool-byte-size=0:0", "--pinned-memory-pool-byte-size=0"]
+
+
+def fast_variables(families: Collection[str]) -> dict[str, str]:
+    """Beside MiMo-Audio, XTTS's engine takes less than its usual share, so that every family fits 80 GB."""
+    crowded = {"xtts", "mimo"} <= set(families) and "TRITONE_VLLM" not in os.environ
+    return {"TRITONE_VLLM": json.dumps({"gpu_memory_utilization": 0.15})} if crowded else {}
 
 
 def small_flags(families: Collection[str]) -> list[str]:
