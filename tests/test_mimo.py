@@ -35,7 +35,8 @@ def test_each_task_equals_the_reference(mimo_server, theirs, task, record_proper
     assert whole.truncated == stream.truncated == cut_off
     assert len(whole.audio) == len(stream.audio) == len(audio)
     if "task" in inputs:
-        assert whole.text == stream.text == text != ""
+        assert whole.text == stream.text == text
+        assert text or task.startswith("converse")  # a dialogue's few tokens can all be audio
     if task.startswith(("speak", "converse")):
         record_property("snr", likeness := snr(whole.audio, audio))
         record_property("stream_snr", streamed := snr(stream.audio, audio))
