@@ -8,8 +8,8 @@ import numpy as np
 from tritone import tensors
 from tritone.errors import InvalidArgumentError, TooLargeError
 from tritone.tensors import Tensors
+from tritone.timeline import silence
 from tritone.xtts.pipeline import Chunk, Utterance
-from tritone.xtts.script import silence
 from tritone.xtts.stages import Stages
 from tritone.xtts.stretches import Stretches
 

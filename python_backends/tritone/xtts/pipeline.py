@@ -11,9 +11,9 @@ import numpy as np
 from tritone import tensors
 from tritone.relay.session import Generation
 from tritone.tensors import Array, Tensors
+from tritone.timeline import Timed, Timeline
 from tritone.xtts import settings
 from tritone.xtts.frames import FASTEST, SAMPLES_PER_FRAME, SLOWEST, Grid, Window
-from tritone.xtts.script import Timed, silence
 from tritone.xtts.stages import Stages
 from tritone.xtts.tokenizer import Segment
 
@@ -41,9 +41,7 @@ class Utterance:
         self._waiting: deque[Segment] = deque()
         self._ahead: deque[tuple[Segment, Generation, asyncio.Task[Array]]] = deque()
         self._playing = 0  # the segment whose audio is being sent
-        self._began: int | None = None  # the sample at which its speech began
-        self._samples_sent = 0
-        self._dry_at = time.monotonic()  # when the listener will have played all that was sent
+        self._timeline = Timeline(stages.config.sample_rate)
 
     def __enter__(self) -> Self:
         return self
@@ -70,7 +68,7 @@ class Utterance:
     async def finish_segment(self) -> Chunk:
         """The last chunk of the segment that plays. Send it before awaiting anything else."""
         segment, _, task = self._ahead[0]
-        chunk = self._chunk(segment, await task, ends=True)
+        chunk = Chunk(*self._timeline.add(segment, await task, ends=True))
         self._ahead.popleft()
         self._playing += 1
         self._start()
@@ -104,33 +102,18 @@ class Utterance:
                 return await self._vocode(number, generation, done, self._grid.frames(generation.tokens))
             settled = self._grid.settled(generation.tokens)
             if self._live and number == self._playing and self._worth_sending(settled - done):
-                self._emit(self._chunk(segment, await self._vocode(number, generation, done, settled)))
+                audio = await self._vocode(number, generation, done, settled)
+                self._emit(Chunk(*self._timeline.add(segment, audio)))
                 done = settled
 
     def _worth_sending(self, frames: int) -> bool:
-        low = self._dry_at - time.monotonic() < _LOW_SECONDS
-        return frames >= max(_FIRST_FRAMES, 0 if low else _GROWTH * self._samples_sent // SAMPLES_PER_FRAME)
+        low, sent = self._timeline.dry_at - time.monotonic() < _LOW_SECONDS, self._timeline.samples
+        return frames >= max(_FIRST_FRAMES, 0 if low else _GROWTH * sent // SAMPLES_PER_FRAME)
 
     async def _vocode(self, number: int, generation: Generation, start: int, stop: int) -> Array:
         needed = self._grid.tokens_for(start, stop, generation.tokens)
         latents = generation.latents()[needed.start : needed.stop]
         speaker = self._voice.speaker_embedding
         window = Window(latents, needed.start, generation.tokens, start, stop, self._grid, speaker)
-        due = self._dry_at if self._live else time.monotonic() + _SLACK_SECONDS
+        due = self._timeline.dry_at if self._live else time.monotonic() + _SLACK_SECONDS
         return await self._stages.vocoder.submit(window, due + _SLACK_SECONDS * (number - self._playing))
-
-    def _chunk(self, segment: Segment, audio: Array, ends: bool = False) -> Chunk:
-        """Put the pauses around the playing segment's next audio, and count it as sent."""
-        rate, before, after, ended = self._stages.config.sample_rate, 0, 0, []
-        if self._began is None:
-            before = silence(segment.pause_before, rate)
-            self._began = self._samples_sent + before
-        self._samples_sent += before + len(audio)
-        if ends:
-            ended.append(Timed(segment.written, self._began / rate, self._samples_sent / rate))
-            after, self._began = silence(segment.pause, rate), None
-            self._samples_sent += after
-        if before or after:
-            audio = np.pad(audio, (before, after))
-        self._dry_at = max(self._dry_at, time.monotonic()) + len(audio) / rate
-        return Chunk(audio, ended)

@@ -1,7 +1,4 @@
-"""A text's segments and their times as tensors, both ways."""
-
-from collections.abc import Sequence
-from typing import NamedTuple
+"""A text's segments as tensors, both ways."""
 
 import numpy as np
 
@@ -13,14 +10,6 @@ from tritone.xtts.tokenizer import Segment, Tokenizer
 INPUTS = ("text", "language", "pronunciations")
 OUTPUTS = ("text_tokens", "text_lengths", "segments", "segment_text", "pauses")
 _LONGEST_LISTING = 200_000
-
-
-class Timed(NamedTuple):
-    """A segment as it was written, and when it is heard: in seconds, without its pauses."""
-
-    text: str
-    start: float
-    end: float
 
 
 def read(inputs: Tensors, tokenizer: Tokenizer, longest: int | None = None) -> list[Segment]:
@@ -52,15 +41,3 @@ def unpack(outputs: Tensors, longest: int) -> list[Segment]:
         strict=True,
     )
     return [Segment(text, ids, written, after, before) for text, ids, written, (before, after) in columns]
-
-
-def pack_times(segments: Sequence[Timed]) -> Tensors:
-    return {
-        "segment_text": tensors.of_strings(segment.text for segment in segments),
-        "segment_times": np.array([segment[1:] for segment in segments], np.float64),
-    }
-
-
-def silence(seconds: float, sample_rate: int) -> int:
-    """The samples in a pause."""
-    return round(seconds * sample_rate)

@@ -11,7 +11,7 @@ from tritone.backends.model import Request
 from tritone.backends.orchestrator import MAX_ENGINES, Orchestrator
 from tritone.backends.xtts import open_checkpoint
 from tritone.tensors import Array, Tensors
-from tritone.xtts import script
+from tritone.timeline import Timed, pack_times
 from tritone.xtts.pipeline import Chunk, Utterance
 from tritone.xtts.stages import VOCODER_LANES, Calls, Stages
 
@@ -48,13 +48,13 @@ class SpeechModel(Orchestrator):
     def _outputs(self, chunk: Chunk, listener: Listener) -> Tensors:
         listener.hears(len(chunk.audio))
         outputs = {"audio": chunk.audio, "sample_rate": self._sample_rate}
-        return outputs | script.pack_times(chunk.ended) if chunk.ended else outputs
+        return outputs | pack_times(chunk.ended) if chunk.ended else outputs
 
 
 class WholeModel(SpeechModel):
     async def answer(self, request: Request) -> Tensors:
         audio: list[Array] = []
-        ended: list[script.Timed] = []
+        ended: list[Timed] = []
         samples = 0
 
         def keep(chunk: Chunk) -> None:

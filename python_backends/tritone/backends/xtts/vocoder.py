@@ -12,7 +12,8 @@ from tritone.backends.xtts import open_checkpoint
 from tritone.batching import Batcher
 from tritone.errors import InvalidArgumentError
 from tritone.tensors import Array, Tensors
-from tritone.xtts import script, windows
+from tritone.timeline import silence
+from tritone.xtts import windows
 from tritone.xtts.frames import SAMPLES_PER_FRAME, Window
 from tritone.xtts.renderer import Renderer
 
@@ -43,7 +44,7 @@ class VocoderModel(ConcurrentModel):
         pauses = inputs["pauses"]
         if len(pauses) != count or not 0 <= pauses.min() <= pauses.max() <= tensors.MAX_SAMPLES:
             raise InvalidArgumentError("pauses needs one row a sequence, of seconds from 0 up")
-        return [[script.silence(pause, self._config.sample_rate) for pause in row] for row in pauses.tolist()]
+        return [[silence(pause, self._config.sample_rate) for pause in row] for row in pauses.tolist()]
 
     def _spaced(self, speech: Array, lengths: list[int], pauses: list[list[int]]) -> Tensors:
         edges = np.cumsum(np.insert(pauses, 1, lengths, axis=1)).reshape(-1, 3)  # start, end, the pause's end
