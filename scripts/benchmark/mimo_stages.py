@@ -1,4 +1,4 @@
-"""Each of MiMo-Audio's stages called alone, in milliseconds with one round trip, and its ceiling in a batch."""
+"""Each of MiMo-Audio's stages called alone: milliseconds with one round trip, and its ceiling in a batch."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -3,6 +3,8 @@
 from tritone import hub
 from tritone.bart import settings
 from tritone.bart.config import read_config
+from tritone.engine.types import Search
+from tritone.tensors import Tensors
 
 PUBLISHED = "facebook/bart-large-cnn"
 
@@ -21,3 +23,7 @@ class Checkpoint:
                 generation.setdefault("forced_bos_token_id", raw.get("bos_token_id", 0))
         self.search = settings.of_checkpoint(generation, self.config)
         self.not_followed = settings.not_followed(generation)
+
+    def search_for(self, inputs: Tensors) -> Search:
+        """Its own settings, with a request's over them."""
+        return settings.override(self.search, inputs, self.config)

@@ -31,7 +31,7 @@ class Summarizer:
     async def prepare(self, inputs: Tensors, live: bool) -> "Summary":
         """If `live`, someone takes the text as it comes. Beams would give none until their end."""
         overrides = (_GREEDY if live else {}) | tensors.pick(inputs, settings.INPUTS)
-        settings.read(overrides, self._checkpoint)  # a bad setting is refused before any work
+        self._checkpoint.search_for(overrides)  # a bad setting is refused before any work
         text = tensors.string(inputs, "text", longest=self._longest)
         threads = self._books if len(text) > _LONG_TEXT else self._articles
         sources = await asyncio.get_running_loop().run_in_executor(threads, self._tokenizer.sources, text)

@@ -1,17 +1,14 @@
 """Generation settings under the names of `transformers`: a checkpoint's, and a request's over them."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from tritone import tensors
+from tritone.bart.config import Config
 from tritone.engine.types import BEAM_WIDTHS, Search, Stopping
 from tritone.errors import CheckpointError, InvalidArgumentError
 from tritone.tensors import Tensors
-
-if TYPE_CHECKING:
-    from tritone.bart.checkpoint import Checkpoint
-    from tritone.bart.config import Config
 
 INPUTS = (
     *("num_beams", "max_length", "min_length", "max_new_tokens", "min_new_tokens", "no_repeat_ngram_size"),
@@ -27,11 +24,7 @@ _NOT_FOLLOWED = {
 _DEFAULT_NEW_TOKENS = 20
 
 
-def read(inputs: Tensors, checkpoint: "Checkpoint") -> Search:
-    return _override(checkpoint.search, inputs, checkpoint.config)
-
-
-def of_checkpoint(raw: dict[str, Any], config: "Config") -> Search:
+def of_checkpoint(raw: dict[str, Any], config: Config) -> Search:
     stop, never = _token(raw, "eos_token_id", 2), raw.get("early_stopping") == "never"
     plain = Search(
         start=_token(raw, "decoder_start_token_id", _token(raw, "bos_token_id", 0)),
@@ -47,7 +40,7 @@ def of_checkpoint(raw: dict[str, Any], config: "Config") -> Search:
             given["max_length"] = np.minimum(given["max_length"], config.positions)
         if max(plain.start, stop) >= config.vocab:
             raise ValueError("the start or end token is not in the vocabulary")
-        return _override(plain, given, config)
+        return override(plain, given, config)
     except (InvalidArgumentError, TypeError, ValueError) as error:
         raise CheckpointError(f"the checkpoint's generation settings cannot be used: {error}") from None
 
@@ -56,7 +49,7 @@ def not_followed(raw: dict[str, Any]) -> list[str]:
     return [name for name, idle in _NOT_FOLLOWED.items() if raw.get(name) not in (None, [], idle)]
 
 
-def _override(base: Search, inputs: Tensors, config: "Config") -> Search:
+def override(base: Search, inputs: Tensors, config: Config) -> Search:
     def length(bound: str, default: int, low: int) -> int:
         if (new := f"{bound}_new_tokens") in inputs:
             return 1 + tensors.integer(inputs, new, 0, max(low - 1, 0), config.positions - 1)

@@ -7,7 +7,6 @@ from tritone import tensors
 from tritone.backends.bart import open_checkpoint
 from tritone.backends.engine_model import EngineModel
 from tritone.backends.instance import Instance
-from tritone.bart import settings
 from tritone.engine.types import DecoderSpec, SearchJob
 from tritone.relay.order import Order
 from tritone.tensors import Tensors
@@ -38,7 +37,7 @@ class GeneratorModel(EngineModel):
         )
 
     def jobs(self, inputs: Tensors) -> list[Order]:
-        config, search = self._checkpoint.config, settings.read(inputs, self._checkpoint)
+        config, search = self._checkpoint.config, self._checkpoint.search_for(inputs)
         sources = tensors.token_sequences(
             inputs, "source_tokens", "source_lengths", config.positions, config.vocab
         )
