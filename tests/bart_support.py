@@ -2,16 +2,13 @@
 
 import json
 import re
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import tokenizers
 import torch
-import tritonclient.grpc as triton_grpc
-from google.protobuf import json_format
 
 import tritone_client
-from tritone.server.export import configurations
+from support import add_models
 
 SENTENCES = (Path(tritone_client.__file__).parent / "bench/everyday.txt").read_text().splitlines()
 POSITIONS = 128
@@ -87,19 +84,6 @@ def write_checkpoint(folder):
 
 
 def load(server, folder, models):
-    """Add models to a running server, with one instance each."""
     engine = {"gpu_memory_utilization": 0.12, "max_num_seqs": 64}
     given = {"bart_model": str(folder), "bart_vllm": json.dumps(engine)}
-
-    def add(name):
-        config = configurations(["xtts", "bart"])[name]
-        config.instance_group[0].count = 1
-        for key, value in given.items():
-            config.parameters[key].string_value = value
-        with triton_grpc.InferenceServerClient(server.address.grpc_url) as control:
-            control.load_model(
-                name, config=json_format.MessageToJson(config, preserving_proto_field_name=True)
-            )
-
-    with ThreadPoolExecutor(len(models)) as threads:
-        list(threads.map(add, models))
+    add_models(server, models, given)

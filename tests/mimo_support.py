@@ -7,45 +7,28 @@ import os
 import subprocess
 import sys
 import types
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import torch
-import tritonclient.grpc as triton_grpc
 from filelock import FileLock
-from google.protobuf import json_format, text_format
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
-from tritonclient.grpc.model_config_pb2 import ModelConfig
 
-from tritone.server.repository import default_repository
+from support import add_models
 
 ROOT = Path(__file__).resolve().parents[1]
 MODELS = ["mimo_encoder", "mimo_llm", "mimo_vocoder", "mimo", "mimo_stream"]
 
 
 def load(server, folder, models=MODELS):
-    """Add models to a running server, with one instance each."""
     engine = {"gpu_memory_utilization": 0.12, "max_num_seqs": 64}
     given = {
         "mimo_model": str(folder / "llm"),
         "mimo_tokenizer": str(folder / "tokenizer"),
         "mimo_vllm": json.dumps(engine),
     }
-
-    def add(name):
-        config = text_format.Parse((default_repository() / name / "config.pbtxt").read_text(), ModelConfig())
-        config.instance_group[0].count = 1
-        for key, value in given.items():
-            config.parameters[key].string_value = value
-        with triton_grpc.InferenceServerClient(server.address.grpc_url) as control:
-            control.load_model(
-                name, config=json_format.MessageToJson(config, preserving_proto_field_name=True)
-            )
-
-    with ThreadPoolExecutor(len(models)) as threads:
-        list(threads.map(add, models))
+    add_models(server, models, given)
 
 
 @functools.cache

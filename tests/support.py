@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 import time
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,11 @@ import psutil
 import soundfile
 import torch
 import tritonclient.grpc as triton_grpc
+from google.protobuf import json_format
 from tritonclient.utils import np_to_triton_dtype
 
+from tritone.server.export import configurations
+from tritone.server.families import FAMILIES
 from tritone.server.process import Address, Server
 from tritone.server.repository import default_repository, loading, models_of
 
@@ -61,6 +65,23 @@ def serving(
                 yield server
         finally:
             print(log.read_text(errors="replace")[-8000:])
+
+
+def add_models(server, models, parameters):
+    """Add them to a running server, with one instance each."""
+
+    def add(name):
+        config = configurations(FAMILIES)[name]
+        config.instance_group[0].count = 1
+        for key, value in parameters.items():
+            config.parameters[key].string_value = value
+        with triton_grpc.InferenceServerClient(server.address.grpc_url) as control:
+            control.load_model(
+                name, config=json_format.MessageToJson(config, preserving_proto_field_name=True)
+            )
+
+    with ThreadPoolExecutor(len(models)) as threads:
+        list(threads.map(add, models))
 
 
 def environment(name):
