@@ -162,5 +162,5 @@ def test_any_search_equals_that_of_transformers(model, oracle, bart_folder, sour
 
 def test_new_tokens_do_not_count_the_start_token(bart_folder):
     asked = {"max_new_tokens": np.array([9]), "min_new_tokens": np.array([4]), "max_length": np.array([30])}
-    search = generation.read(asked, Checkpoint(str(bart_folder)))
+    search = Checkpoint(str(bart_folder)).search_for(asked)
     assert (search.min_length, search.max_length) == (5, 10)

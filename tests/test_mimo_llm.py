@@ -153,13 +153,16 @@ def engine(checkpoint, **options):
 
 
 def test_preemption_and_split_prompts_change_nothing(cases, checkpoint):
+    """A cache that is given too little memory still holds the longest job, and no more."""
     sampled = [(rows, {"seed": n, "min_tokens": 50, "max_tokens": 50}) for n, (rows, _) in enumerate(cases)]
-    with engine(checkpoint, num_gpu_blocks_override=36, max_num_batched_tokens=40, max_num_seqs=20) as server:
+    with engine(checkpoint, kv_cache_memory_bytes=1, max_num_batched_tokens=40, max_num_seqs=20) as server:
         together = at_once(server, sampled + [(rows, GREEDY) for rows, _ in cases])
         eventually(lambda: idle(server))
         assert metric(server, "engine_preemptions_total") > 0
         assert together[len(cases) :] == [reply.tolist() for _, reply in cases]
         assert together[: len(cases)] == [generate(server, rows, **settings) for rows, settings in sampled]
+        longest = np.resize(prompt(checkpoint, 4), (checkpoint.config.positions - 2, 33))
+        assert len(generate(server, longest, min_tokens=2)) == 2
 
 
 @pytest.mark.long

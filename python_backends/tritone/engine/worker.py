@@ -54,19 +54,21 @@ class Worker(WorkerBase):
 
         vLLM's own worker watches the card's free memory, which the other stages change as they load.
         This counts the worker's own allocations, and takes no more than every slot could use.
+        It takes no less than the longest job needs, since vLLM would refuse to start.
         """
-        if self.cache_config.kv_cache_memory_bytes:
-            return self.cache_config.kv_cache_memory_bytes
-        useful = (self.scheduler_config.max_num_seqs + 1) * sum(
-            spec.max_memory_usage_bytes(self.vllm_config) for spec in self.get_kv_cache_spec().values()
-        )
+        layers = self.get_kv_cache_spec().values()
+        longest = sum(spec.max_memory_usage_bytes(self.vllm_config) for spec in layers)
+        useful = (self.scheduler_config.max_num_seqs + 1) * longest
+        return max(longest, self.cache_config.kv_cache_memory_bytes or min(useful, self._spare_bytes()))
+
+    def _spare_bytes(self) -> int:
         if self.device.type == "cpu":
-            return min(useful, _CPU_CACHE_BYTES)
+            return _CPU_CACHE_BYTES
         torch.cuda.empty_cache()
         share = self.cache_config.gpu_memory_utilization * torch.cuda.mem_get_info()[1]
         row_bytes = self.model_config.get_hidden_size() * self.model_config.dtype.itemsize
         activations = 16 * row_bytes * self.scheduler_config.max_num_batched_tokens
-        return min(useful, int(share) - torch.cuda.memory_reserved() - activations)
+        return int(share) - torch.cuda.memory_reserved() - activations
 
     def initialize_from_config(self, config: KVCacheConfig) -> None:
         for name, spec in self.get_kv_cache_spec().items():

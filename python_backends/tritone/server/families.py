@@ -77,7 +77,7 @@ FAMILIES = {
         checkpoints=(_of_transformers("bart_model", "a BART checkpoint", "bart", "facebook/bart-large-cnn"),),
         engine="bart_generator",
         small_groups={"bart_generator": _OWN_GPU},
-        small_variables={"TRITONE_BART_VLLM": {"max_num_seqs": 32, "kv_cache_memory_bytes": 600_000_000}},
+        small_variables={"TRITONE_BART_VLLM": {"max_num_seqs": 32, "kv_cache_memory_bytes": 900_000_000}},
     ),
     "mimo": Family(
         checkpoints=(
