@@ -122,12 +122,18 @@ def _launch(
     _, heads, block_size, both = cache.shape
     size, programs = both // 2, len(blocks) * heads
     starts, lineage = past or (counts, counts)
-    # Many short reads fill the GPU best with narrow tiles, and float32 compiles slowly with wide ones.
-    narrow = (past is not None and programs > 1024) or query.dtype.itemsize == 4
+    tile, warps, stages = 64, 4, 3
+    if query.dtype.itemsize == 4:  # it compiles slowly with wide tiles
+        tile = 16
+    elif past is not None and programs > 1024:  # many short reads
+        tile, warps = 16, 1
+    elif cache.dtype.itemsize == 1 and size <= 64:  # with several warps, widening FP8 costs what it saved
+        tile, warps, stages = 32, 1, 5
     _attend[(programs,)](
         *(query, cache, blocks, counts, starts, lineage, output),
         *(*layout, blocks.stride(0), lineage.shape[-1] if past else 0),
-        *(heads, size, max(16, triton.next_power_of_2(size)), width, block_size, 16 if narrow else 64),
+        *(heads, size, max(16, triton.next_power_of_2(size)), width, block_size, tile),
         own=past is not None,
-        num_warps=1 if narrow and query.dtype.itemsize < 4 else 4,
+        num_warps=warps,
+        num_stages=stages,
     )
