@@ -197,7 +197,7 @@ def test_packages_stay_where_every_exported_model_looks(tmp_path, monkeypatch, c
 
 
 def test_a_gateway_without_xtts_has_only_health(server):
-    with gateway_to(server.address.grpc_url, "--families=bart") as gateway:
+    with gateway_to(server.address.grpc_url, "--families=bart", "--prefix=absent_") as gateway:
         health = httpx.get(f"{gateway.url}/health", trust_env=False)
         speech = httpx.post(gateway.url + SPEECH, json={"input": TEXT}, trust_env=False)
     assert (health.status_code, speech.status_code) == (503, 404)
