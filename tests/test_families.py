@@ -40,7 +40,7 @@ def no_choices(monkeypatch):
 
 @pytest.fixture
 def copy(tmp_path):
-    return shutil.copytree(default_repository(), tmp_path / "copy")
+    return shutil.copytree(default_repository(), tmp_path / "copy", ignore=shutil.ignore_patterns("__pycache__"))
 
 
 def names(folder):
@@ -216,11 +216,13 @@ def test_bart_alone_from_a_polled_copy_summarises_and_recovers(copy, bart_folder
     flags = ["--families=bart", f"--bart-model={bart_folder}", f"--repository={copy}"]
     with serve(*flags, "--", "--model-control-mode=poll", "--repository-poll-secs=1") as server:
         assert (loaded(server), health(server)) == (BART, 200)
+        engine = min(stubs(server, "bart_generator"), key=lambda stub: stub.create_time())
         [summary] = infer(server, "bart", text=article(0))["summary"]
         add_own_model(copy.parent, "ranker")
         (copy.parent / "ranker").rename(copy / "ranker")
         eventually(lambda: loaded(server) == BART | {"ranker"})
-        stubs(server, "bart_generator")[0].kill()
+        assert stubs(server, "bart_generator") == [engine], "the server's own bytecode must cause no reload"
+        engine.kill()
         eventually(lambda: health(server) == 503)
         eventually(lambda: health(server) == 200)
         assert loaded(server) == BART | {"ranker"}

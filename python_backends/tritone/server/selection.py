@@ -5,6 +5,7 @@ can also load code. So it gets a folder of links instead, and its mode stays the
 """
 
 import argparse
+import compileall
 import contextlib
 import re
 import tempfile
@@ -35,6 +36,10 @@ def check(repository: Path, families: Collection[str], flags: Sequence[str] = ()
 def selected(repository: Path, families: Collection[str], flags: Sequence[str] = ()) -> Iterator[Path]:
     """The folder for a tritonserver that is started with `flags`."""
     given = _read(flags)
+    if given.model_control_mode.lower() == "poll":
+        # Or the stubs would write this bytecode, which Triton would take for an edit and load them all again.
+        for file in repository.glob("*/*/model.py"):
+            compileall.compile_file(file, quiet=2)
     named = given.model_control_mode.lower() == "explicit" and "*" not in given.load_model
     if named or not left_out(repository, families):
         yield repository
