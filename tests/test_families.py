@@ -40,7 +40,9 @@ def no_choices(monkeypatch):
 
 @pytest.fixture
 def copy(tmp_path):
-    return shutil.copytree(default_repository(), tmp_path / "copy", ignore=shutil.ignore_patterns("__pycache__"))
+    return shutil.copytree(
+        default_repository(), tmp_path / "copy", ignore=shutil.ignore_patterns("__pycache__")
+    )
 
 
 def names(folder):
