@@ -37,9 +37,7 @@ class AsyncClient:
         self._timeout, self._prefix = timeout, prefix
 
     async def speak(self, text: str, *, model: str = "xtts", **options: Unpack[SpeechOptions]) -> Audio:
-        request = _protocol.request(self._prefix + _mimo.whole(model), {"text": text, **options})
-        with _protocol.translated_errors():
-            return _protocol.audio(await self._stub.ModelInfer(request, timeout=self._timeout))
+        return await self._call(_mimo.whole(model), {"text": text, **options}, _protocol.audio)
 
     async def stream(
         self,
@@ -86,9 +84,7 @@ class AsyncClient:
     async def summarize(
         self, text: str, *, model: str = "bart", **options: Unpack[SummaryOptions]
     ) -> Summary:
-        request = _protocol.request(self._prefix + model, {"text": text, **options})
-        with _protocol.translated_errors():
-            return _protocol.summary(await self._stub.ModelInfer(request, timeout=self._timeout))
+        return await self._call(model, {"text": text, **options}, _protocol.summary)
 
     def stream_summary(
         self, text: str, *, model: str = "bart_stream", **options: Unpack[SummaryOptions]
@@ -107,9 +103,7 @@ class AsyncClient:
         model: str = "xtts_conditioning",
         **options: Unpack[CloningOptions],
     ) -> Voice:
-        request = _protocol.request(self._prefix + model, {"voice": recordings, **options})
-        with _protocol.translated_errors():
-            return _protocol.voice(await self._stub.ModelInfer(request, timeout=self._timeout))
+        return await self._call(model, {"voice": recordings, **options}, _protocol.voice)
 
     async def add_voice(
         self,
@@ -143,6 +137,11 @@ class AsyncClient:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
+    async def _call(self, model: str, values: Mapping[str, object], read: Callable[[Any], _T]) -> _T:
+        request = _protocol.request(self._prefix + model, values)
+        with _protocol.translated_errors():
+            return read(await self._stub.ModelInfer(request, timeout=self._timeout))
+
     async def _stream(
         self, model: str, values: Mapping[str, object], read: Callable[[Any], _T]
     ) -> AsyncGenerator[_T, None]:
@@ -163,14 +162,10 @@ class AsyncClient:
             raise _protocol.cut_short()
 
     async def _reply(self, model: str, values: Mapping[str, object]) -> Reply:
-        request = _protocol.request(self._prefix + _mimo.whole(model), values)
-        with _protocol.translated_errors():
-            return _protocol.reply(await self._stub.ModelInfer(request, timeout=self._timeout))
+        return await self._call(_mimo.whole(model), values, _protocol.reply)
 
     async def _store(self, **values: object) -> list[VoiceInfo]:
-        request = _protocol.request(self._prefix + "xtts_voices", values)
-        with _protocol.translated_errors():
-            return _protocol.voices(await self._stub.ModelInfer(request, timeout=self._timeout))
+        return await self._call("xtts_voices", values, _protocol.voices)
 
     async def _in_turns(self, text: str) -> bool:
         """Whether the audio is too much for the server to hold, and the server can send it in turns."""

@@ -39,9 +39,7 @@ class Client:
         self._timeout, self._prefix = timeout, prefix
 
     def speak(self, text: str, *, model: str = "xtts", **options: Unpack[SpeechOptions]) -> Audio:
-        request = _protocol.request(self._prefix + _mimo.whole(model), {"text": text, **options})
-        with _protocol.translated_errors():
-            return _protocol.audio(self._stub.ModelInfer(request, timeout=self._timeout))
+        return self._call(_mimo.whole(model), {"text": text, **options}, _protocol.audio)
 
     def stream(
         self, text: str | Iterable[str], *, model: str | None = None, **options: Unpack[SpeechOptions]
@@ -80,9 +78,7 @@ class Client:
         return self._stream(_mimo.streaming(model), values, _protocol.reply)
 
     def summarize(self, text: str, *, model: str = "bart", **options: Unpack[SummaryOptions]) -> Summary:
-        request = _protocol.request(self._prefix + model, {"text": text, **options})
-        with _protocol.translated_errors():
-            return _protocol.summary(self._stub.ModelInfer(request, timeout=self._timeout))
+        return self._call(model, {"text": text, **options}, _protocol.summary)
 
     def stream_summary(
         self, text: str, *, model: str = "bart_stream", **options: Unpack[SummaryOptions]
@@ -104,9 +100,7 @@ class Client:
         **options: Unpack[CloningOptions],
     ) -> Voice:
         """The voice in some recordings. A `str` is a voice's name, and "" the default voice."""
-        request = _protocol.request(self._prefix + model, {"voice": recordings, **options})
-        with _protocol.translated_errors():
-            return _protocol.voice(self._stub.ModelInfer(request, timeout=self._timeout))
+        return self._call(model, {"voice": recordings, **options}, _protocol.voice)
 
     def add_voice(
         self,
@@ -142,6 +136,11 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _call(self, model: str, values: Mapping[str, object], read: Callable[[Any], _T]) -> _T:
+        request = _protocol.request(self._prefix + model, values)
+        with _protocol.translated_errors():
+            return read(self._stub.ModelInfer(request, timeout=self._timeout))
+
     def _stream(
         self, model: str, values: Mapping[str, object], read: Callable[[Any], _T]
     ) -> Generator[_T, None, None]:
@@ -162,14 +161,10 @@ class Client:
             raise _protocol.cut_short()
 
     def _reply(self, model: str, values: Mapping[str, object]) -> Reply:
-        request = _protocol.request(self._prefix + _mimo.whole(model), values)
-        with _protocol.translated_errors():
-            return _protocol.reply(self._stub.ModelInfer(request, timeout=self._timeout))
+        return self._call(_mimo.whole(model), values, _protocol.reply)
 
     def _store(self, **values: object) -> list[VoiceInfo]:
-        request = _protocol.request(self._prefix + "xtts_voices", values)
-        with _protocol.translated_errors():
-            return _protocol.voices(self._stub.ModelInfer(request, timeout=self._timeout))
+        return self._call("xtts_voices", values, _protocol.voices)
 
     def _in_turns(self, text: str) -> bool:
         """Whether the audio is too much for the server to hold, and the server can send it in turns."""
