@@ -3,7 +3,7 @@
 import argparse
 import contextlib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +81,7 @@ def run(args: argparse.Namespace) -> int:
                         voice = speaker.own_voice(client, pieces, options, kept)
                     who = speaker.of_mimo(client, voice)
                 else:
-                    who = speaker.of_xtts(client, voice, _given(args, _CLONING))
+                    who = speaker.of_xtts(client, voice, speech_model.given(args, _CLONING))
                 narrator = Narrator(client, pieces, who, options, kept)
                 if narrator.finished:
                     _say(f"Resuming: {len(narrator.finished)} of {len(pieces)} parts are already spoken.")
@@ -110,17 +110,13 @@ def _check(args: argparse.Namespace) -> None:
 
 
 def _options(args: argparse.Namespace, document: Document) -> Any:
-    options = _given(args, ["language", *_NUMBERS]) | speech_model.options(args)
+    options = speech_model.given(args, ["language", *_NUMBERS]) | speech_model.options(args)
     if document.language and not args.language:
         _say(f"Language: {document.language!r}, from the book. --language sets another.")
         options["language"] = document.language
     if args.pronunciations:
         options["pronunciations"] = inputs.text(args.pronunciations)
     return options
-
-
-def _given(args: argparse.Namespace, names: Iterable[str]) -> Any:
-    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
 
 
 def _deliver(

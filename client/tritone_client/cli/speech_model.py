@@ -54,14 +54,17 @@ def settle(args: argparse.Namespace, mimo: bool = False) -> bool:
     return mimo
 
 
-def options(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in _MIMO_OPTIONS if getattr(args, name) is not None}
+def given(args: argparse.Namespace, names: Iterable[str]) -> Any:
+    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+
+
+def options(args: argparse.Namespace) -> Any:
+    return given(args, _MIMO_OPTIONS)
 
 
 def refuse(args: argparse.Namespace, names: Iterable[str], why: str) -> None:
-    for name in names:
-        if getattr(args, name) is not None:
-            raise InvalidArgument(f"--{name.replace('_', '-')} {why}")
+    if name := next(iter(given(args, names)), None):
+        raise InvalidArgument(f"--{name.replace('_', '-')} {why}")
 
 
 def check_mimo_voices(voices: Iterable[object]) -> None:
