@@ -66,6 +66,21 @@ def gateway(server):
         yield gateway
 
 
+@pytest.fixture(scope="module")
+def web(gateway):
+    import httpx
+
+    with httpx.Client(base_url=gateway.url, timeout=120, trust_env=False) as web:
+        yield web
+
+
+@pytest.fixture(scope="module")
+def sdk(gateway, web):
+    import openai  # an offline host may lack this too
+
+    return openai.OpenAI(base_url=f"{gateway.url}/v1", api_key="unused", max_retries=0, http_client=web)
+
+
 @pytest.fixture(scope="session")
 def reference(tmp_path_factory):
     """The folder in which coqui-tts left its checkpoints and its results."""

@@ -146,13 +146,10 @@ def reference_reply(lm, prompt, max_tokens, stop_tokens=(), min_tokens=0, text=N
     return reply
 
 
-@torch.inference_mode()
-def reference_codes(codec, samples, channels=8):
-    """Frames of codes for up to a minute of mono samples at the tokenizer's rate."""
+def reference_mel(config):
     from torchaudio.transforms import MelSpectrogram
 
-    config = codec.config
-    mel = MelSpectrogram(
+    return MelSpectrogram(
         config.sampling_rate,
         config.nfft,
         config.window_size,
@@ -162,6 +159,12 @@ def reference_codes(codec, samples, channels=8):
         n_mels=config.n_mels,
         power=1.0,
     )
+
+
+@torch.inference_mode()
+def reference_codes(codec, samples, channels=8):
+    """Frames of codes for up to a minute of mono samples at the tokenizer's rate."""
+    mel = reference_mel(codec.config)
     rows = mel(torch.as_tensor(samples, dtype=torch.float32)).clamp(min=1e-7).log().T.to(codec.device)
     lengths = torch.tensor([len(rows)], device=codec.device)
     codes, _ = codec.encoder.encode(rows, lengths, return_codes_only=True)

@@ -12,10 +12,9 @@ import numpy as np
 import soundfile
 import torch
 import tritonclient.grpc as triton_grpc
-from torchaudio.transforms import MelSpectrogram
 from tritonclient.utils import np_to_triton_dtype
 
-from mimo_support import lm_code, reference_codec, reference_lm
+from mimo_support import lm_code, reference_codec, reference_lm, reference_mel
 from support import as_tensor, idle, metric, recording
 
 FILES = {
@@ -121,16 +120,8 @@ class Reference:
             mock.patch.object(code, "MelSpectrogram", mock.Mock()),
         ):
             self.pipeline = it = code.MimoAudio(str(folder / "llm"), "", "cpu")
-        sizes = codec.config
         self.codec = it.mimo_audio_tokenizer = codec
-        it.mel_transform = MelSpectrogram(
-            sizes.sampling_rate,
-            sizes.nfft,
-            sizes.window_size,
-            sizes.hop_length,
-            n_mels=sizes.n_mels,
-            power=1.0,
-        )
+        it.mel_transform = reference_mel(codec.config)
 
     def prompt(self, call):
         """The rows that it would generate from, its stop tokens, and its samplers."""

@@ -8,7 +8,6 @@ import struct
 import urllib.parse
 import wave
 
-import httpx
 import numpy as np
 import openai
 import pytest
@@ -22,17 +21,6 @@ from support import joined, recording, snr
 
 SAME = 50  # dB: what 16 bits leave of this model's quiet audio
 REFERENCE = base64.b64encode(recording()).decode()
-
-
-@pytest.fixture(scope="module")
-def web(gateway):
-    with httpx.Client(base_url=gateway.url, timeout=120, trust_env=False) as web:
-        yield web
-
-
-@pytest.fixture(scope="module")
-def sdk(gateway, web):
-    return openai.OpenAI(base_url=f"{gateway.url}/v1", api_key="unused", max_retries=0, http_client=web)
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,6 @@ import shutil
 
 import httpx
 import numpy as np
-import openai
 import pytest
 import soundfile
 from websockets.sync.client import connect
@@ -38,17 +37,6 @@ def mimo(mimo_server, client):
 def gateway(mimo_server):
     with gateway_to(mimo_server.address.grpc_url, "--families=xtts,mimo", max_body_bytes=100_000) as gateway:
         yield gateway
-
-
-@pytest.fixture(scope="module")
-def web(gateway):
-    with httpx.Client(base_url=gateway.url, timeout=120, trust_env=False) as web:
-        yield web
-
-
-@pytest.fixture(scope="module")
-def sdk(gateway, web):
-    return openai.OpenAI(base_url=f"{gateway.url}/v1", api_key="unused", max_retries=0, http_client=web)
 
 
 def same(actual, expected):
