@@ -18,11 +18,11 @@ from tritonclient.grpc.model_config_pb2 import ModelConfig
 from bart_support import article
 from gateway_support import SPEECH, TEXT, gateway_to
 from serve_support import MIMO, health, loaded, serve
-from support import eventually, infer, metric, stubs
+from support import eventually, infer, metric, serving, stubs
 from tritone.server import families, packing, profiles, selection
 from tritone.server.process import Address
 from tritone.server.repository import copy_repository, default_repository, models_of
-from tritone_client import Client, TritoneError, Unavailable
+from tritone_client import Client, NotFound, TritoneError, Unavailable
 from tritone_client.cli import launch, main
 
 STAGES = ("conditioning", "ensemble", "gpt", "latents", "live", "stream", "text", "vocoder", "voices")
@@ -34,7 +34,7 @@ EXPLICIT = "--model-control-mode=explicit"
 
 @pytest.fixture(autouse=True)
 def no_choices(monkeypatch):
-    for name in ("TRITONE_FAMILIES", "TRITONE_MODEL", "TRITONE_BART_MODEL", "TRITONE_MIMO_MODEL"):
+    for name in ("TRITONE_FAMILIES", *(each.variable for each in families.checkpoints(families.FAMILIES))):
         monkeypatch.delenv(name, raising=False)
 
 
@@ -204,6 +204,25 @@ def test_a_gateway_without_xtts_has_only_health(server):
         speech = httpx.post(gateway.url + SPEECH, json={"input": TEXT}, trust_env=False)
     assert (health.status_code, speech.status_code) == (503, 404)
     assert "bart_stream" in health.text and "--families" in speech.text
+
+
+def test_a_server_that_loads_every_folder_speaks_and_leaves_the_other_families_off(model_folder):
+    with serving(model_folder, only=["*"], lean=True) as server, Client(server.address.grpc_url) as client:
+        assert client.speak(TEXT, min_tokens=20, max_tokens=20).seconds == pytest.approx(0.93, abs=0.01)
+        for model, variable, call in (
+            ("bart", "BART_MODEL", lambda: client.summarize(TEXT)),
+            ("briefing", "BART_MODEL", lambda: list(client.brief(TEXT))),
+            ("mimo_stream", "MIMO_MODEL", lambda: list(client.stream(TEXT, model="mimo_stream"))),
+        ):
+            with pytest.raises(NotFound, match=f"{model} is off.* set TRITONE_{variable}"):
+                call()
+        with_torch = {
+            model
+            for model in models_of(families.FAMILIES)
+            for stub in stubs(server, model)
+            if any("libtorch" in mapped.path for mapped in stub.memory_maps())
+        }
+        assert "xtts_gpt" in with_torch and with_torch <= XTTS
 
 
 def test_private_ports_are_kept_for_the_server():

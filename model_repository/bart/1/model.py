@@ -1,5 +1,6 @@
-from tritone.backends.bart.summary import WholeModel
+from tritone.backends.optional import OptionalModel
 
 
-class TritonPythonModel(WholeModel):
-    pass
+class TritonPythonModel(OptionalModel):
+    MODEL = "tritone.backends.bart.summary:WholeModel"
+    CHECKPOINT = "bart_model"

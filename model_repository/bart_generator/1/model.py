@@ -1,5 +1,6 @@
-from tritone.backends.bart.generator import GeneratorModel
+from tritone.backends.optional import OptionalModel
 
 
-class TritonPythonModel(GeneratorModel):
-    pass
+class TritonPythonModel(OptionalModel):
+    MODEL = "tritone.backends.bart.generator:GeneratorModel"
+    CHECKPOINT = "bart_model"

@@ -1,5 +1,6 @@
-from tritone.backends.bart.summary import StreamModel
+from tritone.backends.optional import OptionalModel
 
 
-class TritonPythonModel(StreamModel):
-    pass
+class TritonPythonModel(OptionalModel):
+    MODEL = "tritone.backends.bart.summary:StreamModel"
+    CHECKPOINT = "bart_model"

@@ -1,5 +1,6 @@
-from tritone.backends.briefing import BriefingModel
+from tritone.backends.optional import OptionalModel
 
 
-class TritonPythonModel(BriefingModel):
-    pass
+class TritonPythonModel(OptionalModel):
+    MODEL = "tritone.backends.briefing:BriefingModel"
+    CHECKPOINT = "bart_model"

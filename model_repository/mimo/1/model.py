@@ -1,5 +1,6 @@
-from tritone.backends.mimo.entry import WholeModel
+from tritone.backends.optional import OptionalModel
 
 
-class TritonPythonModel(WholeModel):
-    pass
+class TritonPythonModel(OptionalModel):
+    MODEL = "tritone.backends.mimo.entry:WholeModel"
+    CHECKPOINT = "mimo_model"

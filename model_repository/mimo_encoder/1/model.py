@@ -1,5 +1,6 @@
-from tritone.backends.mimo.encoder import EncoderModel
+from tritone.backends.optional import OptionalModel
 
 
-class TritonPythonModel(EncoderModel):
-    pass
+class TritonPythonModel(OptionalModel):
+    MODEL = "tritone.backends.mimo.encoder:EncoderModel"
+    CHECKPOINT = "mimo_tokenizer"

@@ -1,5 +1,6 @@
-from tritone.backends.mimo.llm import LlmModel
+from tritone.backends.optional import OptionalModel
 
 
-class TritonPythonModel(LlmModel):
-    pass
+class TritonPythonModel(OptionalModel):
+    MODEL = "tritone.backends.mimo.llm:LlmModel"
+    CHECKPOINT = "mimo_model"

@@ -1,5 +1,6 @@
-from tritone.backends.mimo.entry import StreamModel
+from tritone.backends.optional import OptionalModel
 
 
-class TritonPythonModel(StreamModel):
-    pass
+class TritonPythonModel(OptionalModel):
+    MODEL = "tritone.backends.mimo.entry:StreamModel"
+    CHECKPOINT = "mimo_model"

@@ -1,5 +1,6 @@
-from tritone.backends.mimo.vocoder import VocoderModel
+from tritone.backends.optional import OptionalModel
 
 
-class TritonPythonModel(VocoderModel):
-    pass
+class TritonPythonModel(OptionalModel):
+    MODEL = "tritone.backends.mimo.vocoder:VocoderModel"
+    CHECKPOINT = "mimo_tokenizer"

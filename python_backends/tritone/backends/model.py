@@ -38,6 +38,9 @@ class Model(ABC):
     @abstractmethod
     def load(self, instance: Instance) -> None: ...
 
+    @abstractmethod
+    def execute(self, requests: list[Any]) -> list[Any] | None: ...
+
 
 class BlockingModel(Model):
     """Answers one request at a time, so Triton hands each to an instance that is free."""
