@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import DEVICE, GREEDY, infer, relative_error, serving
+from support import DEVICE, GREEDY, infer, relative_error, serving, stubs
 from tritone.errors import UnavailableError
 
 REQUEST = {
@@ -21,6 +21,10 @@ def test_two_ranks_equal_one(server, model_folder, options):
     on_cpu = {"xtts_gpt": ("kind: KIND_AUTO", "kind: KIND_CPU")}
     with serving(model_folder, only=["xtts_gpt"], edits=on_cpu, vllm=options) as parallel:
         result = infer(parallel, "xtts_gpt", **REQUEST)
+        [stub] = stubs(parallel)
+        commands = [" ".join(child.cmdline()) for child in stub.children(recursive=True)]
+    started = [command.split("_")[0] for command in commands if "resource_tracker" not in command]
+    assert started == ["VLLM::Worker"] * 2  # and no compiler
     expected = infer(server, "xtts_gpt", **REQUEST)
     assert result["tokens"].tolist() == expected["tokens"].tolist()
     assert relative_error(result["latents"], expected["latents"]) < 1e-4

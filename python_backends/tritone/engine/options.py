@@ -29,6 +29,8 @@ def prepare_environment(device_type: str) -> None:
     os.environ["VLLM_NO_USAGE_STATS"] = "1"
     os.environ.setdefault("VLLM_LOGGING_LEVEL", "ERROR")
     os.environ.setdefault("VLLM_CPU_OMP_THREADS_BIND", "nobind")  # or each rank needs a NUMA node
+    # Or importing vLLM starts a C++ build of quantised kernels, which otherwise waits for their first use.
+    os.environ.setdefault("HUMMING_DISABLE_PARALLEL_BUILD", "1")
     os.environ.setdefault("VLLM_HOST_IP", "127.0.0.1")
     os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
     os.environ.setdefault("NCCL_SOCKET_IFNAME", "lo")
