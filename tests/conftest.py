@@ -27,6 +27,23 @@ if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # GPU kernels run in NumPy
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """With `--dist loadgroup`, one worker takes the tests of the shared server, and the other the rest.
+
+    Each worker makes its own fixtures, so this keeps the slow ones from being made twice.
+    """
+    for item in items if config.pluginmanager.hasplugin("xdist") else ():
+        shared = "server" in item.fixturenames and "reference" not in item.fixturenames
+        item.add_marker(pytest.mark.xdist_group("shared" if shared else "rest"))
+
+
+@pytest.fixture
+def record_property(record_property):
+    """As text, since a worker cannot send NumPy's numbers."""
+    return lambda name, value: record_property(name, str(value))
+
+
 @pytest.fixture(scope="session")
 def model_folder(tmp_path_factory):
     """A small checkpoint with random weights, at a path that is not ASCII."""

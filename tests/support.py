@@ -18,6 +18,7 @@ import psutil
 import soundfile
 import torch
 import tritonclient.grpc as triton_grpc
+from filelock import FileLock
 from google.protobuf import json_format
 from tritonclient.utils import np_to_triton_dtype
 
@@ -89,7 +90,9 @@ def environment(name):
     if python := os.environ.get(f"TRITONE_TEST_{name.upper()}"):
         return python
     venv = ROOT / f".venv-{name}"
-    subprocess.run([ROOT / "scripts/sync-env", venv, ROOT / f"tests/{name}/requirements.lock"], check=True)
+    command = [ROOT / "scripts/sync-env", venv, ROOT / f"tests/{name}/requirements.lock"]
+    with FileLock(f"{venv}.lock"):
+        subprocess.run(command, check=True)
     return venv / "bin/python"
 
 
