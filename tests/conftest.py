@@ -22,6 +22,7 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job and its children ignore it
 os.environ["VLLM_NO_USAGE_STATS"] = "1"
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # for workers and oracles, whose idle threads would spin
 torch.backends.cudnn.allow_tf32 = False
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # GPU kernels run in NumPy

@@ -16,7 +16,11 @@ REQUEST = {
 }
 
 
-@pytest.mark.parametrize("options", [{"tensor_parallel_size": 2}, {"pipeline_parallel_size": 2}], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [{"tensor_parallel_size": 2}, pytest.param({"pipeline_parallel_size": 2}, marks=pytest.mark.long)],
+    ids=str,
+)
 def test_two_ranks_equal_one(server, model_folder, options):
     on_cpu = {"xtts_gpt": ("kind: KIND_AUTO", "kind: KIND_CPU")}
     with serving(model_folder, only=["xtts_gpt"], edits=on_cpu, vllm=options) as parallel:
