@@ -8,9 +8,10 @@ import pytest
 import torch
 from filelock import FileLock
 
-import mimo_support
-from bart_support import load, write_checkpoint
 from support import DATA, ROOT, SIZE, environment, serving
+from support import mimo as mimo_support
+from support.bart import load, write_checkpoint
+from support.release import Release
 from tritone.mimo import random_weights as mimo_weights
 from tritone.xtts import random_weights
 from tritone.xtts.checkpoint import Checkpoint
@@ -78,7 +79,7 @@ def client(server):
 
 @pytest.fixture(scope="module")
 def gateway(server):
-    from gateway_support import gateway_to  # needs PyAV, which an offline host lacks
+    from support.gateway import gateway_to  # needs PyAV, which an offline host lacks
 
     with gateway_to(server.address.grpc_url) as gateway:
         yield gateway
@@ -108,8 +109,15 @@ def reference(tmp_path_factory):
     with FileLock(f"{folder}.lock"):
         if not folder.exists():
             python = environment("oracle")
-            subprocess.run([python, ROOT / "tests/oracle/reference.py", DATA, folder, SIZE], check=True)
+            subprocess.run(
+                [python, ROOT / "tests/support/oracle/reference.py", DATA, folder, SIZE], check=True
+            )
     return folder
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    return Release(tmp_path_factory.mktemp("release"))
 
 
 @pytest.fixture(scope="session")

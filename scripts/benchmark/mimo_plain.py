@@ -25,7 +25,7 @@ _POSITIONS = 12 * RUN  # whole turns of text and audio. Its pace is steady, and 
 class PlainLoop:
     def __init__(self, model: Path, device: str) -> None:
         sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
-        self._oracle = importlib.import_module("mimo_support")
+        self._oracle = importlib.import_module("support.mimo")
         torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each length, which would flatter us
         dtype = torch.bfloat16 if device == "cuda" else torch.float32
         self._lm = self._oracle.reference_lm(model, dtype, device)

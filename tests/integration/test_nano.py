@@ -1,0 +1,121 @@
+"""The built-in model through a real server: Whisper listens to it, and coqui-tts's modules repeat it."""
+
+import io
+import json
+
+import numpy as np
+import pytest
+import soundfile
+
+from support import DATA, GREEDY, ROOT, infer, metric, relative_error, serving, snr
+from tritone.server.choose import choose_model
+from tritone.xtts import files
+from tritone_client import Client
+from tritone_client.bench.listening import Listener
+from tritone_client.cli import main
+
+VOICES = ["lj", "john"]
+WHISPER = "openai/whisper-base"
+TEXTS = [
+    "The weather is warm, so we will eat outside.",
+    "Dr. Smith paid $25 for 3 books.",
+    "Where did you leave the yellow bicycle?",
+    "Please close the window before you go to bed.",
+]
+FOLDER = files.locate("nano").config.parent
+
+
+@pytest.fixture(scope="module")
+def nano():
+    with serving("nano", lean=True) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def speaker(nano):
+    with Client(nano.address.grpc_url, timeout=300) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def listener():
+    return Listener(WHISPER)
+
+
+def test_it_is_small_enough_to_ship():
+    assert sum(path.stat().st_size for path in FOLDER.iterdir()) <= 25_000_000
+
+
+def test_it_is_the_default_until_the_licence_is_accepted(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("TRITONE_HOME", str(tmp_path))
+    monkeypatch.delenv("COQUI_TOS_AGREED", raising=False)
+    assert choose_model(None) == str(FOLDER)
+    [line] = capsys.readouterr().err.splitlines()
+    assert "--model coqui/XTTS-v2" in line
+
+    asked = []
+    monkeypatch.setenv("COQUI_TOS_AGREED", "1")
+    monkeypatch.setattr(files.hub, "fetch", lambda ref, *_: asked.append(ref) or FOLDER)
+    choose_model(None)
+    assert (asked, capsys.readouterr().err) == (["coqui/XTTS-v2"], "")
+
+
+def test_whisper_hears_the_words_of_concurrent_streams(nano, tmp_path, capsys):
+    (tmp_path / "texts").write_text("\n".join(TEXTS))
+    flags = [f"--url={nano.address.grpc_url}", f"--whisper={WHISPER}", f"--json={tmp_path}/out.json"]
+    flags += [f"--file={tmp_path}/texts", "--concurrency=4", *(f"--voice={voice}" for voice in VOICES)]
+    assert main(["bench", "--wer", *flags]) == 0
+    assert "word error rate" in capsys.readouterr().out
+    assert json.loads((tmp_path / "out.json").read_bytes())["word_error_rate"] <= 0.1
+    assert metric(nano, "engine_run_ons_total") == 0
+
+
+def test_whisper_hears_every_segment_in_order(speaker, listener):
+    audio = speaker.speak("\n\n".join(TEXTS), model="xtts_ensemble", repetition_penalty=5, seed=1)
+    assert len(audio.segments) == len(TEXTS)
+    heard = listener.hear([audio])
+    assert listener.score([" ".join(TEXTS)], heard)["word_error_rate"] <= 0.1
+    assert listener.score([" ".join(reversed(TEXTS))], heard)["word_error_rate"] > 0.5
+
+
+def test_the_rate_counts_words_and_not_spellings(listener):
+    figures = listener.score(
+        ["Dr. Lee has twenty cats.", "It is red."], [" doctor lee has 20 cats", "It read."]
+    )
+    assert figures == {"word_error_rate": 2 / 8, "misheard": [["It is red.", "It read."]]}
+
+
+def nearest(speaker, recording):
+    """The built-in voice to which each part of the cloned voice is all but equal."""
+    cloned, known = speaker.clone(recording), {name: speaker.clone(name) for name in VOICES}
+    return [
+        [name for name, voice in known.items() if snr(getattr(cloned, part), getattr(voice, part)) > 12]
+        for part in ("gpt_cond_latent", "speaker_embedding")
+    ]
+
+
+@pytest.mark.parametrize("voice", VOICES)
+def test_a_recording_of_a_voice_selects_it(speaker, voice):
+    audio = speaker.speak(TEXTS[0], voice=voice, seed=0)
+    soundfile.write(file := io.BytesIO(), audio.samples / 3, audio.sample_rate, format="MP3")
+    assert nearest(speaker, file.getvalue()) == [[voice]] * 2
+
+
+def test_a_real_recording_of_the_reader_selects_lj(speaker):
+    if not (path := DATA / "ljspeech/LJ001-0001.wav").exists():
+        pytest.skip(f"the recordings are not in {DATA}")
+    assert nearest(speaker, path) == [["lj"]] * 2
+
+
+def test_coqui_gives_the_same(nano, reference, record_property):
+    case = json.loads((ROOT / "tests/support/oracle/cases.json").read_bytes())["nano"]
+    expected = np.load(reference / "nano.npz")
+    recordings = [(DATA / name).read_bytes() for name in case["recordings"]]
+    voice = infer(nano, "xtts_conditioning", reference_audio=recordings)
+    for name in ("gpt_cond_latent", "speaker_embedding"):
+        assert relative_error(voice[name], expected[name]) < 1e-3
+    prompt = {"text_tokens": expected["text_tokens"], "gpt_cond_latent": voice["gpt_cond_latent"]}
+    assert infer(nano, "xtts_gpt", **prompt, **GREEDY)["tokens"].tolist() == expected["tokens"].tolist()
+    audio = infer(nano, "xtts", text=case["text"], reference_audio=recordings, **GREEDY)["audio"]
+    record_property("audio", decibels := snr(audio, expected["audio"]))
+    assert decibels > 50
