@@ -8,13 +8,13 @@ import pytest
 import torch
 from filelock import FileLock
 
+from random_weights import mimo as mimo_weights
+from random_weights import xtts as random_weights
 from support import DATA, ROOT, SIZE, environment, serving
 from support import mimo as mimo_support
 from support.bart import load, write_checkpoint
 from support.release import Release
-from tritone.mimo import random_weights as mimo_weights
-from tritone.xtts import random_weights
-from tritone.xtts.checkpoint import Checkpoint
+from tritone.families.xtts.checkpoint import Checkpoint
 from tritone_client import Client
 
 hypothesis.settings.register_profile(

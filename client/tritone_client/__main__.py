@@ -1,6 +1,6 @@
-import sys
+"""`python -m tritone_client` is `python -m tritone`, which is installed with this package."""
 
-from tritone_client.cli import main
+import runpy
 
 if __name__ == "__main__":
-    sys.exit(main())
+    runpy.run_module("tritone", run_name="__main__")

@@ -1,4 +1,4 @@
-"""A call to xtts_live: the text goes out in pieces while the audio comes back in turns.
+"""A call to a model such as xtts_live: the text goes out in pieces while the audio comes back in turns.
 
 A call that ends early asks the model to stop, and reads the stream to its end. Triton 2.51 can leak or
 crash when a gRPC stream with several open requests is cancelled, so that is only the last resort.
@@ -23,11 +23,9 @@ from typing import Any
 
 import grpc
 
-from tritone_client import _protocol
+from tritone_client import _failures, _responses
+from tritone_client._requests import Model
 from tritone_client.types import Audio
-
-MODEL = "xtts_live"
-LONG_TEXT = 10_000  # characters, or about 60 MB of audio
 
 _KEEP_ALIVE_SECONDS = 10
 _STOP_SECONDS = 5
@@ -38,7 +36,7 @@ _PIECE = "piece"
 class _Sequence:
     """The requests of one call. A `text` that is whole goes with the first."""
 
-    def __init__(self, model: str, text: object, options: Mapping[str, Any]) -> None:
+    def __init__(self, model: Model, text: object, options: Mapping[str, Any]) -> None:
         self._model, self._id = model, secrets.randbits(62) + 1
         whole = {"text": text, "last": True} if isinstance(text, str) else {}
         self.opening = self.request(**options, **whole, listen=False)
@@ -47,7 +45,7 @@ class _Sequence:
         self.ending.parameters["sequence_end"].bool_param = True
 
     def request(self, **values: Any) -> Any:
-        message = _protocol.request(self._model, {"text": "", **values})
+        message = self._model.request({"text": "", **values})
         message.parameters["sequence_id"].int64_param = self._id
         return message
 
@@ -81,22 +79,22 @@ class _Call:
     def take(self, message: Any) -> Audio | None:
         """`message` is None when the stream has no more."""
         if self._failure or message is None:
-            raise self._failure or _protocol.cut_short()
-        response = _protocol.streamed(message)
+            raise self._failure or _failures.cut_short()
+        response = _responses.streamed(message)
         if response.id == _PIECE:
             self._room.release()
         if not response.outputs:
             return None
         if any(output.name == "more" for output in response.outputs):
             self._outbox.put_nowait(self._sequence.request(listen=True))
-        elif _protocol.is_final(response):
+        elif _responses.is_final(response):
             self.complete = True
-        audio = _protocol.audio(response)
+        audio = _responses.audio(response)
         return audio if len(audio.samples) else None
 
 
 def stream(
-    stub: Any, model: str, text: Iterable[str], options: Mapping[str, Any], timeout: float | None
+    stub: Any, model: Model, text: Iterable[str], options: Mapping[str, Any], timeout: float | None
 ) -> Generator[Audio, None, None]:
     sequence, outbox = _Sequence(model, text, options), queue.SimpleQueue[Any]()
     room, over = threading.Semaphore(_UNANSWERED_PIECES), threading.Event()
@@ -127,7 +125,7 @@ def stream(
     try:
         if not isinstance(text, str):
             threading.Thread(target=feed, daemon=True).start()
-        with _protocol.translated_errors():
+        with _failures.translated():
             while not state.complete:
                 if audio := state.take(next(call, None)):
                     yield audio
@@ -152,7 +150,7 @@ def _drain(call: Any) -> None:
 
 async def stream_async(
     stub: Any,
-    model: str,
+    model: Model,
     text: Iterable[str] | AsyncIterable[str],
     options: Mapping[str, Any],
     timeout: float | None,
@@ -185,7 +183,7 @@ async def stream_async(
     feeder = None if isinstance(text, str) else asyncio.create_task(feed())
     reading = None
     try:
-        with _protocol.translated_errors():
+        with _failures.translated():
             while not state.complete:
                 reading = asyncio.create_task(call.read())
                 await asyncio.wait([reading])  # to cancel the read itself would cancel the stream

@@ -1,13 +1,15 @@
 """The asyncio client."""
 
 import contextlib
+import time
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, Mapping, Sequence
 from typing import Any, Self, TypeVar, Unpack
 
 import grpc
-from tritonclient.grpc import service_pb2_grpc
 
-from tritone_client import _live, _mimo, _protocol
+from tritone_client import _connection, _failures, _live, _requests, _responses
+from tritone_client._connection import CHANNEL_OPTIONS, DEFAULT_URL, LONG_TEXT, Connection
+from tritone_client.errors import ModelMissing
 from tritone_client.types import (
     Audio,
     BriefingOptions,
@@ -26,18 +28,14 @@ from tritone_client.types import (
 _T = TypeVar("_T")
 
 
-class AsyncClient:
+class AsyncClient(Connection):
     """`Client` for asyncio. Make it inside the event loop. Cancelling a task cancels its request."""
 
-    def __init__(
-        self, url: str = _protocol.DEFAULT_URL, *, timeout: float | None = None, prefix: str = ""
-    ) -> None:
-        self._channel = grpc.aio.insecure_channel(url, _protocol.CHANNEL_OPTIONS)
-        self._stub = service_pb2_grpc.GRPCInferenceServiceStub(self._channel)
-        self._timeout, self._prefix = timeout, prefix
+    def __init__(self, url: str = DEFAULT_URL, *, timeout: float | None = None, prefix: str = "") -> None:
+        super().__init__(grpc.aio.insecure_channel(url, CHANNEL_OPTIONS), timeout, prefix)
 
     async def speak(self, text: str, *, model: str = "xtts", **options: Unpack[SpeechOptions]) -> Audio:
-        return await self._call(_mimo.whole(model), {"text": text, **options}, _protocol.audio)
+        return await self._call(_connection.whole(model), {"text": text, **options}, _responses.audio)
 
     async def stream(
         self,
@@ -46,21 +44,18 @@ class AsyncClient:
         model: str | None = None,
         **options: Unpack[SpeechOptions],
     ) -> AsyncGenerator[Audio, None]:
-        _mimo.check_text(model, text)
-        if (
-            not isinstance(text, str)
-            or model == _live.MODEL
-            or (model is None and await self._in_turns(text))
-        ):
-            chunks = _live.stream_async(
-                self._stub, self._prefix + (model or _live.MODEL), text, options, self._timeout
-            )
-            async with contextlib.aclosing(chunks):
-                async for audio in chunks:
-                    yield audio
-            return
-        model = _mimo.streaming(model or "xtts_stream")
-        chunks = self._stream(model, {"text": text, **options}, _protocol.audio)
+        began, pieces = time.monotonic(), not isinstance(text, str)
+        long = (
+            isinstance(text, str)
+            and len(text) > LONG_TEXT
+            and await self.ready(f"{model or _connection.DEFAULT_FAMILY}_live")
+        )
+        found = await self._find(_connection.streaming(model, pieces, long))
+        _connection.check_pieces(found, text)
+        if found.takes_pieces:
+            chunks = _live.stream_async(self._stub, found, text, options, self._time_left(began))
+        else:
+            chunks = self._read(found.request({"text": text, **options}), _responses.audio, began)
         async with contextlib.aclosing(chunks):
             async for audio in chunks:
                 yield audio
@@ -73,28 +68,28 @@ class AsyncClient:
     async def ask(
         self, turn: Turn, *, history: Sequence[Turn] = (), model: str = "mimo", **options: Unpack[MimoOptions]
     ) -> Reply:
-        return await self._reply(model, {**_mimo.conversation("ask", turn, history), **options})
+        return await self._reply(model, {**_requests.conversation("ask", turn, history), **options})
 
     def converse(
         self, turn: Turn, *, history: Sequence[Turn] = (), model: str = "mimo", **options: Unpack[MimoOptions]
     ) -> AsyncGenerator[Reply, None]:
-        values = {**_mimo.conversation("converse", turn, history), **options}
-        return self._stream(_mimo.streaming(model), values, _protocol.reply)
+        values = {**_requests.conversation("converse", turn, history), **options}
+        return self._stream(_connection.streaming(model, False), values, _responses.reply)
 
     async def summarize(
         self, text: str, *, model: str = "bart", **options: Unpack[SummaryOptions]
     ) -> Summary:
-        return await self._call(model, {"text": text, **options}, _protocol.summary)
+        return await self._call(model, {"text": text, **options}, _responses.summary)
 
     def stream_summary(
         self, text: str, *, model: str = "bart_stream", **options: Unpack[SummaryOptions]
     ) -> AsyncGenerator[Summary, None]:
-        return self._stream(model, {"text": text, **options}, _protocol.summary)
+        return self._stream([model], {"text": text, **options}, _responses.summary)
 
     def brief(
         self, text: str, *, model: str = "briefing", **options: Unpack[BriefingOptions]
     ) -> AsyncGenerator[tuple[Audio, Summary], None]:
-        return self._stream(model, {"text": text, **options}, _protocol.briefing)
+        return self._stream([model], {"text": text, **options}, _responses.briefing, family="bart")
 
     async def clone(
         self,
@@ -103,7 +98,7 @@ class AsyncClient:
         model: str = "xtts_conditioning",
         **options: Unpack[CloningOptions],
     ) -> Voice:
-        return await self._call(model, {"voice": recordings, **options}, _protocol.voice)
+        return await self._call(model, {"voice": recordings, **options}, _responses.voice)
 
     async def add_voice(
         self,
@@ -111,20 +106,20 @@ class AsyncClient:
         voice: str | Voice | Recording | Sequence[Recording],
         *,
         replace: bool = False,
+        model: str = "xtts_voices",
         **options: Unpack[CloningOptions],
     ) -> None:
-        await self._store(action="add", name=name, voice=voice, replace=replace, **options)
+        await self._store(model, action="add", name=name, voice=voice, replace=replace, **options)
 
-    async def voices(self) -> list[VoiceInfo]:
-        return await self._store(action="list")
+    async def voices(self, *, model: str = "xtts_voices") -> list[VoiceInfo]:
+        return await self._store(model, action="list")
 
-    async def remove_voice(self, name: str) -> None:
-        await self._store(action="remove", name=name)
+    async def remove_voice(self, name: str, *, model: str = "xtts_voices") -> None:
+        await self._store(model, action="remove", name=name)
 
     async def ready(self, model: str = "xtts") -> bool:
-        request = _protocol.readiness(self._prefix + model)
         try:
-            return bool((await self._stub.ModelReady(request, timeout=self._timeout)).ready)
+            return bool((await self._ask_ready(model)).ready)
         except grpc.RpcError:
             return False
 
@@ -137,36 +132,53 @@ class AsyncClient:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
+    async def _find(self, names: list[str], family: str | None = None) -> _requests.Model:
+        """The first of these models that the server has. `family` is for the advice if it has none."""
+        try:
+            with _failures.translated():
+                return self._known(names[0]) or self._learn(names[0], await self._ask_metadata(names[0]))
+        except ModelMissing as error:
+            if len(names) == 1:
+                raise _connection.missing(error, names[0], family) from None
+        return await self._find(names[1:], family)
+
     async def _call(self, model: str, values: Mapping[str, object], read: Callable[[Any], _T]) -> _T:
-        request = _protocol.request(self._prefix + model, values)
-        with _protocol.translated_errors():
-            return read(await self._stub.ModelInfer(request, timeout=self._timeout))
+        began = time.monotonic()
+        request = (await self._find([model])).request(values)
+        with _failures.translated():
+            return read(await self._stub.ModelInfer(request, timeout=self._time_left(began)))
 
     async def _stream(
-        self, model: str, values: Mapping[str, object], read: Callable[[Any], _T]
+        self,
+        models: list[str],
+        values: Mapping[str, object],
+        read: Callable[[Any], _T],
+        family: str | None = None,
     ) -> AsyncGenerator[_T, None]:
-        request = _protocol.request(self._prefix + model, values)
-        call = self._stub.ModelStreamInfer([request], timeout=self._timeout)
+        began = time.monotonic()
+        request = (await self._find(models, family)).request(values)
+        async with contextlib.aclosing(self._read(request, read, began)) as responses:
+            async for response in responses:
+                yield response
+
+    async def _read(self, request: Any, read: Callable[[Any], _T], began: float) -> AsyncGenerator[_T, None]:
+        call = self._stub.ModelStreamInfer([request], timeout=self._time_left(began))
         last = False
         try:
-            with _protocol.translated_errors():
+            with _failures.translated():
                 async for message in call:
                     if message.error_message:
                         await call.code()  # let the stream end by itself, rather than cancel it as it does
-                    response = _protocol.streamed(message)
-                    last = _protocol.is_final(response)
+                    response = _responses.streamed(message)
+                    last = _responses.is_final(response)
                     yield read(response)
         finally:
             call.cancel()
         if not last:
-            raise _protocol.cut_short()
+            raise _failures.cut_short()
 
     async def _reply(self, model: str, values: Mapping[str, object]) -> Reply:
-        return await self._call(_mimo.whole(model), values, _protocol.reply)
+        return await self._call(_connection.whole(model), values, _responses.reply)
 
-    async def _store(self, **values: object) -> list[VoiceInfo]:
-        return await self._call("xtts_voices", values, _protocol.voices)
-
-    async def _in_turns(self, text: str) -> bool:
-        """Whether the audio is too much for the server to hold, and the server can send it in turns."""
-        return len(text) > _live.LONG_TEXT and await self.ready(_live.MODEL)
+    async def _store(self, model: str, **values: object) -> list[VoiceInfo]:
+        return await self._call(model, values, _responses.voices)

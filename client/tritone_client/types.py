@@ -30,6 +30,7 @@ class Audio:
     samples: NDArray[np.float32]
     sample_rate: int
     segments: tuple[Segment, ...] = ()
+    checkpoint: str = ""  # the fingerprint of the server's weights, from a model that gives it
 
     @property
     def seconds(self) -> float:

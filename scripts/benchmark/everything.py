@@ -18,13 +18,13 @@ import perf
 import plot
 import pynvml
 
+from random_weights import xtts as random_weights
+from tritone.cli.bench.workload import sentences
 from tritone.server.process import Address
-from tritone.xtts import random_weights
 from tritone_client import Client
-from tritone_client.bench.workload import sentences
 
 HERE = Path(__file__).parent
-TRITONE = [sys.executable, "-m", "tritone_client"]
+TRITONE = [sys.executable, "-m", "tritone"]
 VOICES = 16
 STORED = [f"--voice=noise-{number + 1}" for number in range(VOICES)]
 LOADS = {

@@ -9,7 +9,7 @@ from functools import partial
 import perf
 import tritonclient.grpc as triton_grpc
 
-from tritone.tensors import Array, pick
+from tritone.core.tensors import Array, pick
 from tritone_client import Client
 
 TOKENS = 8  # one engine step, which is what the first chunk waits for

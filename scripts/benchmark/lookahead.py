@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from tritone.mimo import random_weights
-from tritone.mimo.codec import spans
-from tritone.mimo.codec.checkpoint import Checkpoint
-from tritone.mimo.codec.renderer import Renderer
-from tritone.mimo.codec.spans import Chunker, Span
-from tritone.tensors import Array
+from random_weights import mimo as random_weights
+from tritone.core.tensors import Array
+from tritone.families.mimo.checkpoint.codec import Checkpoint
+from tritone.families.mimo.codec import spans
+from tritone.families.mimo.codec.renderer import Renderer
+from tritone.families.mimo.codec.spans import Chunker, Span
 
 DEVICE = torch.device("cuda:0" if torch.cuda.is_available() else "cpu")
 CHANNELS, FIRST_CHUNK, LATER_CHUNK = 8, 4, 20

@@ -21,12 +21,14 @@ from mimo_served import Served
 from mimo_stages import Stages
 from mimo_workload import Figures, Parts, prompt
 
-from tritone.mimo.codec.checkpoint import Checkpoint
-from tritone.mimo.voicing import full_lookahead
+from tritone import families
+from tritone.cli.bench.load import Load
+from tritone.families.base import shipped_repository
+from tritone.families.mimo.checkpoint.codec import Checkpoint
+from tritone.families.mimo.codec.spans import full_lookahead
 from tritone.server.process import Address, Server
-from tritone.server.repository import default_repository, loading, models_of
+from tritone.server.repository import loading
 from tritone_client import Client
-from tritone_client.bench.load import Load
 
 PARTS = ("first", "stream", "load", "plain", "stage", "whole", "transcribe")
 _STOPPING_SECONDS = 5
@@ -66,7 +68,7 @@ class Results:
 def write_weights(model: Path, size: str, device: str) -> None:
     import torch
 
-    from tritone.mimo import random_weights
+    from random_weights import mimo as random_weights
 
     small = dataclasses.replace(random_weights.SMALL, habit=random_weights.FULL.habit)
     random_weights.write(model, random_weights.FULL if size == "full" else small, device)
@@ -117,8 +119,8 @@ def run(args: argparse.Namespace, model: Path, results: Results, stack: contextl
             "TRITONE_MIMO_TOKENIZER": str(model / "tokenizer"),
             "TRITONE_DRAIN_SECONDS": "0",
         } | ({"TRITONE_MIMO_VLLM": args.vllm} if args.vllm else {})
-        flags, log = loading(models_of(["mimo"])), args.out / "mimo-server.log"
-        server = Server(Address.private(), default_repository(), variables, flags, log)
+        flags, log = loading(families.installed()["mimo"].models), args.out / "mimo-server.log"
+        server = Server(Address.private(), shipped_repository(), variables, flags, log)
     if "plain" in args.only:
         with results.part("reference loaded", 60):
             from mimo_plain import PlainLoop

@@ -1,7 +1,5 @@
 """The plain loop: the reference's own `generate` at batch 1, and then its tokenizer's `decode`."""
 
-import importlib
-import sys
 import time
 from pathlib import Path
 
@@ -17,19 +15,18 @@ from mimo_workload import (
     prompt,
 )
 
-from tritone.tensors import Array
+from references import mimo as reference
+from tritone.core.tensors import Array
 
 _POSITIONS = 12 * RUN  # whole turns of text and audio. Its pace is steady, and slow.
 
 
 class PlainLoop:
     def __init__(self, model: Path, device: str) -> None:
-        sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
-        self._oracle = importlib.import_module("support.mimo")
         torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each length, which would flatter us
         dtype = torch.bfloat16 if device == "cuda" else torch.float32
-        self._lm = self._oracle.reference_lm(model, dtype, device)
-        self._codec = self._oracle.reference_codec(model, dtype, device)
+        self._lm = reference.reference_lm(model, dtype, device)
+        self._codec = reference.reference_codec(model, dtype, device)
         self._prompt = prompt(model)
         self._decode(self._generate(RUN + 1))
         torch.cuda.empty_cache()
@@ -51,8 +48,8 @@ class PlainLoop:
     def _generate(self, positions: int) -> Array:
         text = TEXT_SAMPLING | {"top_p": None}  # at 1 it would sort the vocabulary for nothing
         return frames(
-            self._oracle.reference_reply(self._lm, self._prompt, positions, text=text, audio=AUDIO_SAMPLING)
+            reference.reference_reply(self._lm, self._prompt, positions, text=text, audio=AUDIO_SAMPLING)
         )
 
     def _decode(self, codes: Array) -> Array:
-        return self._oracle.reference_audio(self._codec, codes)
+        return reference.reference_audio(self._codec, codes)

@@ -9,9 +9,9 @@ from typing import Any
 
 from mimo_workload import POSITIONS, POSITIONS_PER_CHARACTER, TEXTS, Figures, median_ms
 
+from tritone.cli.bench import load, report
+from tritone.cli.bench.workload import Workload, synthetic_recording
 from tritone_client import Client
-from tritone_client.bench import load, report
-from tritone_client.bench.workload import Workload, synthetic_recording
 
 _FIRST_AUDIO_REQUESTS, _FIRST_AUDIO_SECONDS = 20, 5  # whichever comes first
 _SETTLE_SECONDS = 0.04  # for a cancelled request to leave the engine

@@ -7,8 +7,8 @@ import numpy as np
 import perf
 from mimo_workload import AUDIO_SAMPLING, FRAMES_PER_SECOND, RUN, TEXT_SAMPLING, Figures, frames, median_ms
 
-from tritone.tensors import Array
-from tritone_client.bench.workload import synthetic_recording
+from tritone.cli.bench.workload import synthetic_recording
+from tritone.core.tensors import Array
 
 _TURNS = 4  # of text and audio
 

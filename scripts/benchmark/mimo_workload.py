@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from tritone.mimo.checkpoint import Checkpoint
-from tritone.tensors import Array
-from tritone_client.bench.workload import sentences
+from tritone.cli.bench.workload import sentences
+from tritone.core.tensors import Array
+from tritone.families.mimo.checkpoint import Checkpoint
 
 Figures = dict[str, Any]
 Parts = dict[str, Callable[[], Figures]]  # a name's first word is what --only selects

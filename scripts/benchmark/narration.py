@@ -14,10 +14,11 @@ from pathlib import Path
 
 import psutil
 
+from random_weights import xtts as random_weights
+from tritone.cli.bench.workload import sentences
+from tritone.families.base import shipped_repository
 from tritone.server.process import Address, Server
-from tritone.server.repository import default_repository, loading
-from tritone.xtts import random_weights
-from tritone_client.bench.workload import sentences
+from tritone.server.repository import loading
 
 _PARAGRAPH_SENTENCES, _CHAPTER_PARAGRAPHS = 5, 40
 
@@ -46,7 +47,7 @@ def usage(server: Server) -> tuple[float, float]:
 
 def narrate(server: Server, characters: int, folder: Path, suffix: str) -> dict[str, float]:
     (folder / "book.md").write_text(book(characters), encoding="utf-8")
-    command = [sys.executable, "-m", "tritone_client", "speak", f"--url={server.address.grpc_url}"]
+    command = [sys.executable, "-m", "tritone", "speak", f"--url={server.address.grpc_url}"]
     command += ["--seed=1", "--file=book.md", f"--output=book.{suffix}", "--captions=book.srt"]
     (server_before, _), began = usage(server), time.monotonic()
     client_peak = server_peak = 0.0
@@ -89,7 +90,7 @@ def main() -> None:
         folder = Path(scratch)
         random_weights.write(folder / "model", random_weights.SMALL, stop_bias=args.stop_bias)
         variables = {"TRITONE_MODEL": str(folder / "model")}
-        with Server(Address.private(), default_repository(), variables, flags, folder / "log") as server:
+        with Server(Address.private(), shipped_repository(), variables, flags, folder / "log") as server:
             narrate(server, args.warmup, folder, "wav")
             for characters, suffix in runs:
                 figures = narrate(server, characters, folder, suffix)

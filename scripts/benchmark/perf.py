@@ -13,8 +13,8 @@ import numpy as np
 import tritonclient.grpc as triton_grpc
 from tritonclient.utils import np_to_triton_dtype
 
-from tritone.tensors import Array, Tensors, pick
-from tritone_client.bench.workload import sentences, synthetic_recording
+from tritone.cli.bench.workload import sentences, synthetic_recording
+from tritone.core.tensors import Array, Tensors, pick
 
 TEXTS = sentences()[::197]
 

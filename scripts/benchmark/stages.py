@@ -10,15 +10,15 @@ from functools import partial
 import numpy as np
 import torch
 
+from tritone.cli.bench.workload import synthetic_recording
 from tritone.engine.engine import Engine
-from tritone.engine.types import Job, Sampling
-from tritone.xtts import voice
-from tritone.xtts.checkpoint import Checkpoint
-from tritone.xtts.cloning import Cloner
-from tritone.xtts.frames import SAMPLES_PER_FRAME, Grid, Window
-from tritone.xtts.prompts import Prompts
-from tritone.xtts.renderer import Renderer
-from tritone_client.bench.workload import synthetic_recording
+from tritone.engine.types import TOKEN_RUNNER, Job, Sampling
+from tritone.families.xtts import voice
+from tritone.families.xtts.checkpoint import Checkpoint
+from tritone.families.xtts.frames import SAMPLES_PER_FRAME, Grid, Window
+from tritone.families.xtts.model.cloning import Cloner
+from tritone.families.xtts.prompts import Prompts
+from tritone.families.xtts.renderer import Renderer
 
 DEVICE = torch.device("cuda:0" if torch.cuda.is_available() else "cpu")
 VOCODER_FLOP_PER_SECOND = 58.2e9
@@ -57,7 +57,9 @@ def ceilings() -> tuple[float, float]:
 
 def gpt(checkpoint: Checkpoint, args: argparse.Namespace, bandwidth: float, flops: float) -> None:
     config, prompts = checkpoint.config, Prompts(checkpoint)
-    engine = Engine(prompts.decoder_spec(), [str(DEVICE)], {"dtype": "float16"} | json.loads(args.vllm))
+    engine = Engine(
+        prompts.decoder_spec(), TOKEN_RUNNER, [str(DEVICE)], {"dtype": "float16"} | json.loads(args.vllm)
+    )
     latent = np.random.default_rng(0).normal(size=(32, config.width)).astype(np.float32)
     prefix, [prompt] = prompts.read({"gpt_cond_latent": latent, "text_tokens": np.full(TEXT_TOKENS, 9)})
     weights = 2 * 12 * config.width**2 * config.layers

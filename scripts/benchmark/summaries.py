@@ -24,8 +24,9 @@ from summaries_load import STAGE, TEXT_MODEL, Callers
 from summaries_peers import Sweep
 from summaries_workload import CASES, SIZES, Record, Workload, articles, write_checkpoint
 
+from tritone.families.base import shipped_repository
 from tritone.server.process import Address, Server
-from tritone.server.repository import default_repository, loading
+from tritone.server.repository import loading
 
 # Each side's share of the time that is left when its turn comes. Tritone's includes its start.
 SHARES = {"tritone": 4.5, "transformers": 2, "ctranslate2": 1}
@@ -100,7 +101,7 @@ def _tritone(args: argparse.Namespace, workload: Workload, turn: Callable[[], fl
     variables = {"TRITONE_BART_MODEL": str(workload.model), "TRITONE_DRAIN_SECONDS": "0"}
     if args.vllm:
         variables["TRITONE_BART_VLLM"] = args.vllm
-    with Server(address, default_repository(), variables, loading([TEXT_MODEL, STAGE]), log):
+    with Server(address, shipped_repository(), variables, loading([TEXT_MODEL, STAGE]), log):
         turn()
         for case in workload.cases:
             with _recording_failure(label := f"{case} alone", record):

@@ -12,7 +12,7 @@ from typing import Any
 from tokenizers import ByteLevelBPETokenizer, Tokenizer
 from tokenizers.processors import RobertaProcessing
 
-from tritone_client.bench.workload import everyday_sentences
+from tritone.cli.bench.workload import everyday_sentences
 
 SOURCE_TOKENS, NEW_TOKENS = 800, 100
 _LENGTHS = dict.fromkeys(["min_length", "max_length"], 1 + NEW_TOKENS)  # both count the start token

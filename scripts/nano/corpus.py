@@ -10,7 +10,7 @@ import numpy as np
 import teacher
 from phrases import Lexicon, Phrase
 
-from tritone.tensors import Array
+from tritone.core.tensors import Array
 
 LENGTHS = [(4, 48), (49, 112), (113, 250)]  # in characters; each has a batch shape of its own
 SHARES = [3, 4, 2]

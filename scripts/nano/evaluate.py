@@ -12,11 +12,13 @@ import numpy as np
 import piper
 import teacher
 
+from tritone import families
+from tritone.cli.bench.listening import Listener, recite
+from tritone.cli.bench.workload import Workload, everyday_sentences
+from tritone.families.base import shipped_repository
 from tritone.server.process import Address, Server
-from tritone.server.repository import default_repository, loading, models_of
+from tritone.server.repository import loading
 from tritone_client import Audio
-from tritone_client.bench.listening import Listener, recite
-from tritone_client.bench.workload import Workload, everyday_sentences
 
 TEXTS = everyday_sentences()
 WAYS = [("xtts_stream", 1), ("xtts", 1), ("xtts_stream", 64), ("xtts", 64), ("xtts_ensemble", 64)]
@@ -28,9 +30,9 @@ def nano(model: str) -> dict[str, list[Audio]]:
         tempfile.TemporaryDirectory() as scratch,
         Server(
             address,
-            default_repository(),
+            shipped_repository(),
             {"TRITONE_MODEL": model},
-            loading(models_of()),
+            loading(families.default().models),
             Path(scratch, "log"),
         ),
     ):

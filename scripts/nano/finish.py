@@ -12,13 +12,13 @@ from reading import Rows
 from torch import Tensor
 from torch.nn import functional
 
+from random_weights import xtts_layout as writing
 from tritone.audio.resample import resample
-from tritone.xtts import writing
-from tritone.xtts.checkpoint import Checkpoint
-from tritone.xtts.cloning import Spectra
-from tritone.xtts.frames import Grid, Window
-from tritone.xtts.latents import LatentExtractor
-from tritone.xtts.renderer import Renderer
+from tritone.families.xtts.checkpoint import Checkpoint
+from tritone.families.xtts.frames import Grid, Window
+from tritone.families.xtts.model.cloning import Spectra
+from tritone.families.xtts.model.latents import LatentExtractor
+from tritone.families.xtts.renderer import Renderer
 
 _PHRASES, _STEPS, _BATCH = 24, 500, 12
 _PIPER_NOISE = 0.667  # its default

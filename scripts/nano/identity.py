@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from tritone.xtts import writing
-from tritone.xtts.checkpoint import Checkpoint
-from tritone.xtts.writing import SPEAKER_WIDTH, VOICE_ROWS, Size
+from random_weights import xtts_layout as writing
+from random_weights.xtts_layout import SPEAKER_WIDTH, VOICE_ROWS, Size
+from tritone.families.xtts.checkpoint import Checkpoint
 
 SIZE = Size(7, 256, 1, 256, 8, (1, 1, 1, 1), perceiver_inner=64, perceiver_depth=1, audio_vocab=512)
 

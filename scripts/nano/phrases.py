@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tritone.tensors import Array
+from tritone.core.tensors import Array
 
 FRAMES_PER_TOKEN = 4
 HOLDS = 254  # the first hold's id; onsets come before it

@@ -16,11 +16,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchaudio.transforms import MelSpectrogram
 
-from tritone.hub import read_json
-from tritone.tensors import Array
-from tritone.xtts.checkpoint import Checkpoint
-from tritone.xtts.gpt import Gpt
-from tritone.xtts.writing import MELS, VOICE_ROWS
+from random_weights.xtts_layout import MELS, VOICE_ROWS
+from tritone.checkpoints.hub import read_json
+from tritone.core.tensors import Array
+from tritone.families.xtts.checkpoint import Checkpoint
+from tritone.families.xtts.model.gpt import Gpt
 
 _BATCH_TOKENS = 32_768 if DEVICE.type == "cuda" else 1024
 _WIDTHS = [136, 280, 640]  # of a row, for each of LENGTHS

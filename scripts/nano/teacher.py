@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from tritone.tensors import Array
+from tritone.core.tensors import Array
 
 VOICES = {"lj": "ljspeech", "john": "john"}  # our name for each voice, and Piper's
 RATE, FRAME = 22050, 256

@@ -15,7 +15,7 @@ def main(args: argparse.Namespace) -> None:
     import torch
     import voicing
 
-    from tritone.xtts import writing
+    from random_weights import xtts_layout as writing
 
     torch.manual_seed(0)
     torch.set_num_threads(1)

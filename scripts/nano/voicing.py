@@ -13,9 +13,9 @@ from torch.nn import functional
 from torchaudio.transforms import MelSpectrogram
 
 from tritone.audio.resample import resample
-from tritone.xtts.config import Config
-from tritone.xtts.frames import SAMPLES_PER_FRAME
-from tritone.xtts.vocoder import Vocoder
+from tritone.families.xtts.checkpoint.config import Config
+from tritone.families.xtts.frames import SAMPLES_PER_FRAME
+from tritone.families.xtts.model.vocoder import Vocoder
 
 _BATCH, _FRAMES = (32 if DEVICE.type == "cuda" else 2), 48
 _RESOLUTIONS = {2048: 200, 1024: 128, 512: 64, 256: 32, 128: 14}  # window, and mel bands

@@ -12,7 +12,8 @@ from transformers import AutoTokenizer, BartForConditionalGeneration
 
 from support import copy_of, eventually, idle, labelled, metric
 from support.bart import POSITIONS, article
-from tritone.bart.tokenizer import Tokenizer
+from tritone.cli import main
+from tritone.families.bart.tokenizer import Tokenizer
 from tritone_client import (
     AsyncClient,
     Busy,
@@ -21,9 +22,7 @@ from tritone_client import (
     Summary,
     TooLarge,
     TritoneError,
-    _protocol,
 )
-from tritone_client.cli import main
 
 pytestmark = pytest.mark.usefixtures("bart_server")
 
@@ -151,7 +150,7 @@ def test_a_caller_who_leaves_frees_the_engines(bart_server, client, model):
 
     eventually(lambda: idle(bart_server))
     cancelled, tokens = read("cancellations_total", model), read("engine_tokens_total", "bart_generator")
-    call = client._stub.ModelStreamInfer(iter([_protocol.request(model, {"text": BOOK, **LONGEST})]))
+    call = client._stub.ModelStreamInfer(iter([client._find([model]).request({"text": BOOK, **LONGEST})]))
     eventually(lambda: read("engine_running", "bart_generator") and read("open_requests", model) == 1)
     call.cancel()
     eventually(lambda: read("cancellations_total", model) == cancelled + 1 and idle(bart_server))

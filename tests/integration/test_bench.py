@@ -3,10 +3,10 @@ import random
 
 import pytest
 
-from tritone_client.bench.load import Call
-from tritone_client.bench.report import summarise
-from tritone_client.bench.workload import Workload, sentences
-from tritone_client.cli import main
+from tritone.cli import main
+from tritone.cli.bench.load import Call
+from tritone.cli.bench.report import summarise
+from tritone.cli.bench.workload import Workload, sentences
 
 
 def test_first_audio_waits_for_80_ms_of_samples():

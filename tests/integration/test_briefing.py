@@ -10,8 +10,8 @@ import soundfile
 
 from support import copy_of, eventually, idle, joined, labelled, recording, snr
 from support.bart import POSITIONS, article
+from tritone.cli import main
 from tritone_client import AsyncClient, Client, InvalidArgument, NotFound, Unavailable
-from tritone_client.cli import main
 
 pytestmark = pytest.mark.usefixtures("bart_server")
 

@@ -9,11 +9,14 @@ import sys
 import pytest
 
 from support import eventually, metric
+from tritone.families.xtts.steps import Steps
 from tritone_client import AsyncClient, Client, Unavailable
 
 SEGMENTS, TOKENS = 400, 600
 BOOK = ("word " * 49 + "end. ") * SEGMENTS
 LENGTH = {"min_tokens": TOKENS, "max_tokens": TOKENS}
+# What the engine generates if the request stops but its jobs are not aborted.
+IN_FLIGHT = Steps.segments_ahead * TOKENS
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +29,7 @@ def work_is_freed(server):
     yield
     eventually(lambda: metric(server, "engine_tokens_total") > before)
     eventually(idle)
-    assert metric(server, "engine_tokens_total") - before < SEGMENTS * TOKENS / 2
+    assert metric(server, "engine_tokens_total") - before < IN_FLIGHT / 2
 
 
 def wait_until_running(server):
@@ -58,7 +61,8 @@ def test_a_deadline(server):
 
 def test_a_client_that_is_killed(server):
     call = f"Client({server.address.grpc_url!r}).stream(input(), model='xtts_stream', **{LENGTH})"
-    script = f"from tritone_client import Client; list({call})"
+    script = f"from tritone.families.xtts.steps import Steps
+from tritone_client import Client; list({call})"
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as caller:
         caller.stdin.write(BOOK.encode())
         caller.stdin.close()

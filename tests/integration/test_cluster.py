@@ -21,10 +21,10 @@ from tritonclient.utils import InferenceServerException
 
 from support import eventually, infer, joined, recording, snr
 from support.bart import article
+from tritone.cli import main
 from tritone.server import binary
 from tritone.server.process import Address
 from tritone_client import Client, TritoneError
-from tritone_client.cli import main
 
 pytestmark = pytest.mark.long
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support import DEVICE, GREEDY, infer, relative_error, serving, stubs
-from tritone.errors import UnavailableError
+from tritone.core.errors import UnavailableError
 
 REQUEST = {
     "text_tokens": list(range(5, 35)),

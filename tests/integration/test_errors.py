@@ -96,7 +96,6 @@ SOUND = {"latents": LATENT, "speaker_embedding": SPEAKER}
         ("xtts_gpt", PROMPT | {"text_tokens": [99999]}, "text_tokens must hold ids"),
         ("xtts_gpt", PROMPT | {"text_tokens": [5] * 402}, "length from 1 to 401"),
         ("xtts_gpt", PROMPT | {"text_lengths": [1, 2]}, "adds up to 3"),
-        ("xtts_gpt", PROMPT | {"session": 1, "jobs": [1, 2]}, "an id of its own"),
         ("xtts_latents", PROMPT | {"tokens": [-1]}, "tokens must hold ids"),
         ("xtts_latents", PROMPT | {"tokens": [1, 2], "lengths": [1, 1]}, "1 texts but 2"),
         ("xtts_vocoder", SOUND | {"latents": LATENT[:, :9].copy()}, "latents has shape"),

@@ -11,30 +11,12 @@ import psutil
 import pytest
 
 from support import ask, copy_of, eventually, joined, regions, serving, snr, stubs
-from tritone.roster import VARIABLE, Roster
 from tritone.server.process import Address
 from tritone_client import AsyncClient, Client, NotFound, TritoneError, Unavailable
 
 ENTRIES = ("xtts", "xtts_stream", "xtts_live", "xtts_ensemble")
 STAGES = ("xtts_text", "xtts_conditioning", "xtts_gpt", "xtts_latents", "xtts_vocoder", "xtts_voices")
 TEXT, SETTINGS = "The line goes on.", {"min_tokens": 40, "max_tokens": 40, "temperature": 0}
-
-
-@pytest.mark.parametrize(
-    ("ending", "dead"), [("post.leave()", False), ("post.abandon(); input()", True), ("", True)]
-)
-def test_the_roster_tells_a_death_from_an_unload(tmp_path, ending, dead):
-    script = "from tritone.roster import Post; post = Post('a.b'); post.take(); print(flush=True); input();"
-    roster, pipes = Roster(tmp_path), {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-    variables = os.environ | {VARIABLE: str(tmp_path)}
-    with subprocess.Popen([sys.executable, "-c", script + ending], env=variables, **pipes) as child:
-        child.stdout.readline()
-        assert roster.dead() == []
-        child.stdin.write(b"\n")
-        if not dead:
-            child.wait()
-        eventually(lambda: roster.dead() == [f"a.b-{child.pid}"] * dead, 10)
-        child.kill()
 
 
 def gone(processes):

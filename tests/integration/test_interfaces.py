@@ -77,9 +77,7 @@ def test_no_server():
 
 
 def test_the_command_imports_no_heavy_package():
-    script = (
-        "import sys, tritone_client.cli; print(sorted({'torch', 'vllm', 'tokenizers'} & set(sys.modules)))"
-    )
+    script = "import sys, tritone.cli; print(sorted({'torch', 'vllm', 'tokenizers'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
 
 

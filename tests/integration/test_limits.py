@@ -20,8 +20,8 @@ from support import (
     shared_bytes,
     snr,
 )
-from tritone.xtts.voice import MAX_REFERENCE_BYTES
-from tritone_client import AsyncClient, Busy, TooLarge, _protocol
+from tritone.families.xtts.voice import MAX_REFERENCE_BYTES
+from tritone_client import AsyncClient, Busy, TooLarge
 
 SHORT = {"min_tokens": 12, "max_tokens": 12, "seed": 1}
 TEXT = ["The first half is here. ", "The second half ", "comes later."]
@@ -69,13 +69,9 @@ def test_references_over_the_limit_never_reach_the_cloner(server, client):
 def test_the_queue_of_a_model_that_takes_one_request_at_a_time(server):
     async def run(model):
         async with AsyncClient(server.address.grpc_url, timeout=120) as aio:
-            request = _protocol.request(model, {"action": "list"})
-
-            async def call():
-                with _protocol.translated_errors():
-                    return await aio._stub.ModelInfer(request)
-
-            return await asyncio.gather(*(call() for _ in range(100)), return_exceptions=True)
+            return await asyncio.gather(
+                *(aio.voices(model=model) for _ in range(100)), return_exceptions=True
+            )
 
     queue = {"default_queue_policy": {"max_queue_size": 1}}
     with copy_of(server, "xtts_voices", "brief", dynamic_batching=queue) as model:

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from support import eventually, idle, labelled, metric
-from tritone_client import TooLarge, _protocol
+from tritone_client import TooLarge
 
 BOOK = ("word " * 49 + "end. ") * 400
 SHORT = {"min_tokens": 12, "max_tokens": 12}
@@ -42,7 +42,9 @@ def test_audio_first_audio_and_refusals(server, client, model):
 def test_queue_depth_cache_use_and_cancellations(server, client):
     eventually(lambda: idle(server))
     before = labelled(server, "cancellations_total", model="xtts")
-    request = client._stub.ModelInfer.future(_protocol.request("xtts", {"text": BOOK, "min_tokens": 600}))
+    request = client._stub.ModelInfer.future(
+        client._find(["xtts"]).request({"text": BOOK, "min_tokens": 600})
+    )
     eventually(lambda: metric(server, "queue_depth") == metric(server, "open_requests") == 1)
     eventually(lambda: metric(server, "engine_kv_cache_usage") > 0)
     request.cancel()

@@ -15,11 +15,12 @@ from websockets.sync.client import connect
 from support import infer, joined, recording, snr
 from support.gateway import SPEECH, VOICES, gateway_to, pcm
 from support.serve import MIMO, health, loaded, serve
+from tritone.cli import main, speech_family
+from tritone.cli.commands import speak
+from tritone.cli.narration import parts, plain, speaker
+from tritone.cli.narration.narrator import Narrator
+from tritone.cli.narration.progress import Progress, Speech
 from tritone_client import AsyncClient, Client, InvalidArgument, Reply, TritoneError
-from tritone_client.cli import main, speak, speech_model
-from tritone_client.narration import parts, plain, speaker
-from tritone_client.narration.narrator import Narrator
-from tritone_client.narration.progress import Progress, Speech
 
 TEXT, STYLE = "Voilà, a test.", "Slowly"
 FIXED = {"seed": 1, "min_tokens": 12, "max_tokens": 12}
@@ -133,14 +134,18 @@ def test_a_narration_resumes_only_with_its_own_model(mimo_server, mimo, tmp_path
     def narrator(who, client=mimo, **options):
         return Narrator(client, parts.split(plain.read(TEXT)), who, FIXED | options, Progress(tmp_path))
 
-    plain_voice = speaker.of_mimo(mimo, "")
+    plain_voice = speaker.as_given(mimo, "mimo", "")
     with Client(mimo_server.address.grpc_url) as own:
         [(_, speech)] = narrator(plain_voice, own).speak()
     assert same(pcm(speech.pcm), mimo.speak(TEXT, model="mimo", **FIXED).samples)
-    assert narrator(speaker.of_mimo(mimo, "")).finished == {0}
+    assert narrator(speaker.as_given(mimo, "mimo", "")).finished == {0}
     assert plain_voice.identity["checkpoint"]
     other_weights = plain_voice._replace(identity=plain_voice.identity | {"checkpoint": "other"})
-    for who in (speaker.of_xtts(mimo, "", {}), speaker.of_mimo(mimo, [VOICE]), other_weights):
+    for who in (
+        speaker.computed(mimo, "xtts", "", {}),
+        speaker.as_given(mimo, "mimo", [VOICE]),
+        other_weights,
+    ):
         assert narrator(who).finished == set()
     assert narrator(plain_voice, instruction=STYLE).finished == set()
 
@@ -148,13 +153,13 @@ def test_a_narration_resumes_only_with_its_own_model(mimo_server, mimo, tmp_path
 def test_a_book_without_a_voice_keeps_the_one_it_began_with(mimo_server, mimo, tmp_path):
     book = "Chapter 1\n\nChapter 2"
     pieces, unseeded = parts.split(plain.read(book)), {"min_tokens": 20, "max_tokens": 20}
-    kept = [speaker.own_voice(mimo, pieces, unseeded, Progress(tmp_path)) for _ in range(2)]
-    assert kept[0] == kept[1] != speaker.own_voice(mimo, pieces, unseeded, None)
+    kept = [speaker.own_voice(mimo, "mimo", pieces, unseeded, Progress(tmp_path)) for _ in range(2)]
+    assert kept[0] == kept[1] != speaker.own_voice(mimo, "mimo", pieces, unseeded, None)
 
     url, file = mimo_server.address.grpc_url, tmp_path / "a.wav"
     assert main(["speak", book, "--model=mimo", f"--url={url}", f"-o{file}", "--seed=2", "--no-think"]) == 0
     options = {"think": False, "seed": 2}
-    voice = speaker.own_voice(mimo, pieces, options, None)
+    voice = speaker.own_voice(mimo, "mimo", pieces, options, None)
     last = mimo.speak(pieces[1].text, model="mimo", voice=voice, **options | {"seed": 3}).samples
     assert same(soundfile.read(file)[0][-len(last) :], last)
 
@@ -169,8 +174,8 @@ def test_bench(mimo_server, tmp_path):
 
 def test_an_xtts_checkpoint_called_mimo_is_still_that(model_folder, tmp_path, monkeypatch):
     def settled(*flags):
-        speech_model.add_arguments(parser := argparse.ArgumentParser())
-        return speech_model.settle(args := parser.parse_args(flags)), args.model
+        speech_family.add_arguments(parser := argparse.ArgumentParser())
+        return speech_family.choose(args := parser.parse_args(flags)).name == "mimo", args.model
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("TRITONE_MODEL", raising=False)

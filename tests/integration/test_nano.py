@@ -8,11 +8,11 @@ import pytest
 import soundfile
 
 from support import DATA, GREEDY, ROOT, infer, metric, relative_error, serving, snr
-from tritone.server.choose import choose_model
-from tritone.xtts import files
+from tritone.cli import main
+from tritone.cli.bench.listening import Listener
+from tritone.families.xtts.checkpoint import files
+from tritone.families.xtts.checkpoint.choose import choose_model
 from tritone_client import Client
-from tritone_client.bench.listening import Listener
-from tritone_client.cli import main
 
 VOICES = ["lj", "john"]
 WHISPER = "openai/whisper-base"

@@ -18,10 +18,10 @@ import pytest
 import soundfile
 
 from support import eventually, joined, recording, sentence, snr
+from tritone.cli.narration import parts, plain, speaker
+from tritone.cli.narration.narrator import Narrator
+from tritone.cli.narration.progress import Progress
 from tritone_client import Client, InvalidArgument
-from tritone_client.narration import parts, plain, speaker
-from tritone_client.narration.narrator import Narrator
-from tritone_client.narration.progress import Progress
 
 RATE = 24000
 
@@ -121,7 +121,11 @@ def test_a_part_serves_only_its_own_text_voice_and_settings(server, client, tmp_
     def narrator(client, text="Chapter 1\n\nChapter 2", voice="noise-1", cloning=(), **options):
         pieces, options = parts.split(plain.read(text)), {"max_tokens": 3, **options}
         return Narrator(
-            client, pieces, speaker.of_xtts(client, voice, dict(cloning)), options, Progress(tmp_path)
+            client,
+            pieces,
+            speaker.computed(client, "xtts", voice, dict(cloning)),
+            options,
+            Progress(tmp_path),
         )
 
     for voice in "noise-1", [recording()]:
@@ -150,7 +154,11 @@ def test_a_part_serves_only_its_own_text_voice_and_settings(server, client, tmp_
 def test_a_refused_part_ends_the_narration_with_its_cause(server, tmp_path):
     pieces = parts.split(plain.read("Chapter 1\n\n" * 50))
     with Client(server.address.grpc_url) as own, pytest.raises(InvalidArgument, match="speed"):
-        list(Narrator(own, pieces, speaker.of_xtts(own, "", {}), {"speed": 99}, Progress(tmp_path)).speak())
+        list(
+            Narrator(
+                own, pieces, speaker.computed(own, "xtts", "", {}), {"speed": 99}, Progress(tmp_path)
+            ).speak()
+        )
 
 
 def test_text_that_is_all_markup(speak, client, tmp_path):
@@ -193,7 +201,7 @@ def test_a_part_is_heard_before_it_ends(client):
             heard.append(pcm)
 
     heard = []
-    who = speaker.of_xtts(client, "", {})
+    who = speaker.computed(client, "xtts", "", {})
     narrator = Narrator(client, parts.split(plain.read("Hello.")), who, {"min_tokens": 80}, None)
     [(_, speech)] = narrator.play(Ear())
     assert b"".join(heard) == speech.pcm

@@ -13,7 +13,7 @@ from websockets.sync.client import connect
 from support import ROOT, recording, snr
 from support.gateway import FIXED, SPEECH, TEXT, VOICES, gateway_to, pcm
 from support.release import python
-from tritone_client.cli import main
+from tritone.cli import main
 
 SAME = 50  # dB
 BOOK = "Chapter 1\n\nIt began.\n\nChapter 2\n\nIt ended."

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support import GREEDY, infer, joined, recording, sentence, snr
-from tritone.xtts.frames import SAMPLES_PER_FRAME
+from tritone.families.xtts.frames import SAMPLES_PER_FRAME
 
 PARAGRAPH = " ".join(sentence(number) for number in range(18))
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from support import joined, recording, snr
+from tritone.cli import main
 from tritone.voices.store import Store
 from tritone_client import AsyncClient, InvalidArgument, NotFound
-from tritone_client.cli import main
 
 SHORT = {"min_tokens": 5, "max_tokens": 5, "seed": 0}
 LOW, HIGH = recording(pitch=110), recording(pitch=220, kind="FLAC")

@@ -13,8 +13,8 @@ import torch
 from transformers import BartForConditionalGeneration
 
 from support import DATA, ROOT, eventually, idle, infer, metric, serving
-from support.bart import POSITIONS
-from tritone.bart.checkpoint import PUBLISHED, Checkpoint
+from support.bart import POSITIONS, PUBLISHED
+from tritone.families.bart.checkpoint import Checkpoint
 
 SETTINGS = [
     {"num_beams": 1},

@@ -11,12 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import BartConfig, BartForConditionalGeneration
 
-from tritone.bart import loading
-from tritone.bart import settings as generation
-from tritone.bart.checkpoint import Checkpoint
-from tritone.engine.decoder import Layers
-from tritone.engine.search.beams import Beams
-from tritone.errors import CheckpointError
+from tritone.core.errors import CheckpointError
+from tritone.engine.runners.beams.search import Beams
+from tritone.families.bart.checkpoint import Checkpoint, loading
+from tritone.families.bart.checkpoint import settings as generation
+from tritone.nn.layers import Layers
 
 SOURCE, TARGET = torch.tensor([0, 17, 230, 41, 9, 2]), torch.tensor([2, 0, 55, 301, 8])
 

@@ -15,15 +15,15 @@ import pytest
 import safetensors.torch
 import torch
 
-from tritone import safe_load
-from tritone.engine.decoder import Layers
-from tritone.errors import CheckpointError
-from tritone.xtts import gpt, licence
-from tritone.xtts.checkpoint import Checkpoint
-from tritone.xtts.cloning import Cloner
-from tritone.xtts.fingerprint import fingerprint
-from tritone.xtts.vocoder import Vocoder
-from tritone.xtts.voice import CloningOptions
+from tritone.checkpoints import safe_load
+from tritone.core.errors import CheckpointError
+from tritone.families.xtts.checkpoint import Checkpoint, licence
+from tritone.families.xtts.checkpoint.fingerprint import fingerprint
+from tritone.families.xtts.model import gpt
+from tritone.families.xtts.model.cloning import Cloner
+from tritone.families.xtts.model.vocoder import Vocoder
+from tritone.families.xtts.voice import CloningOptions
+from tritone.nn.layers import Layers
 
 
 def essence(ref):
@@ -189,7 +189,9 @@ def test_a_hub_id_is_downloaded(copy, model_folder, tmp_path):
             "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
             "TRITONE_HOME": str(tmp_path / "home"),
         }
-        script = "from tritone.server.choose import choose_model; print(choose_model('someone/voice'))"
+        script = (
+            "from tritone import families; print(families.default().checkpoints[0].fetch('someone/voice'))"
+        )
         ref = subprocess.check_output(
             [sys.executable, "-c", script], env=os.environ | variables | {"HF_HUB_OFFLINE": "0"}, text=True
         ).strip()
@@ -218,7 +220,7 @@ def test_nothing_is_downloaded_before_the_licence_is_accepted(
     newcomer, monkeypatch, tmp_path, ref, keyboard, cause
 ):
     monkeypatch.setattr(sys, "stdin", keyboard("n\n"))
-    monkeypatch.setattr("tritone.hub.fetch", lambda *_: pytest.fail("a download began"))
+    monkeypatch.setattr("tritone.checkpoints.hub.fetch", lambda *_: pytest.fail("a download began"))
     with pytest.raises(CheckpointError, match=cause):
         Checkpoint(ref)
     assert not licence.accepted()

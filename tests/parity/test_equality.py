@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from support import DATA, DEVICE, GREEDY, ROOT, infer, joined, relative_error, serving, snr
-from tritone.xtts.voice import Voice
+from tritone.families.xtts.voice import Voice
 from tritone_client import Client, InvalidArgument, NotFound
 
 CASES = json.loads((ROOT / "tests/support/oracle/cases.json").read_text(encoding="utf-8"))["speech"]

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from tritonclient.utils import InferenceServerException
 
+from references.mimo import reference_audio
 from support import GREEDY, copy_of, eventually, infer, labelled, metric, metrics, recording, snr
-from support.mimo import reference_audio
 from support.mimo_tasks import HEARD, TASKS, TEXT, VOICE, Reference, as_tensors, call, freed, opened
-from tritone.mimo import request as requests
-from tritone.mimo.checkpoint import Checkpoint
-from tritone.mimo.prompts import Prompts
+from tritone.families.mimo import request as requests
+from tritone.families.mimo.checkpoint import Checkpoint
+from tritone.families.mimo.prompts import Prompts
 
 TOKENS, GROUP = 16, 3840
 STREAM_SNR = 15  # a stream only approaches one pass; a misplaced chunk would give 0 dB

@@ -18,16 +18,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tritonclient.utils import InferenceServerException
 
+from references.mimo import reference_codec
 from support import DEVICE, infer, relative_error, snr
-from support.mimo import reference_codec
 from tritone.audio.blocks import overlapping, reflected
 from tritone.audio.decode import decode_blocks
 from tritone.audio.resample import resample, resample_blocks
-from tritone.errors import CheckpointError, TooLargeError
-from tritone.mimo.codec.checkpoint import Checkpoint
-from tritone.mimo.codec.encoder import Encoder, Piece
-from tritone.mimo.codec.mel import Mel
-from tritone.mimo.codec.recordings import Recordings
+from tritone.core.errors import CheckpointError, TooLargeError
+from tritone.families.mimo.checkpoint.codec import Checkpoint
+from tritone.families.mimo.codec.encoder import Encoder, Piece
+from tritone.families.mimo.codec.mel import Mel
+from tritone.families.mimo.codec.recordings import Recordings
 
 RATE = 24000
 

@@ -9,12 +9,11 @@ import pytest
 import torch
 from tritonclient.utils import InferenceServerException
 
+from references.mimo import reference_lm, reference_reply
 from support import eventually, idle, infer, metric, serving
-from support.mimo import reference_lm, reference_reply
-from tritone.engine.decoder import Layers
-from tritone.errors import CheckpointError
-from tritone.mimo import loading
-from tritone.mimo.checkpoint import Checkpoint
+from tritone.core.errors import CheckpointError
+from tritone.families.mimo.checkpoint import Checkpoint, loading
+from tritone.nn.layers import Layers
 
 LONGEST = 24
 GREEDY = {"temperature": 0, "audio_temperature": np.zeros(1, np.float32), "max_tokens": LONGEST}

@@ -10,10 +10,10 @@ import soundfile
 import torch
 from tokenizers import Tokenizer
 
+from random_weights import mimo as random_weights
+from random_weights.mimo.drawing import Drawing
+from references.mimo import reference_audio, reference_codec, reference_codes, reference_lm, reference_reply
 from support import recording, sentence
-from support.mimo import reference_audio, reference_codec, reference_codes, reference_lm, reference_reply
-from tritone.mimo import random_weights
-from tritone.mimo.random_weights.drawing import Drawing
 
 SPEECH = {"text": {"temperature": 0.6}, "audio": {"temperature": 0.9, "top_p": 0.95}}
 

@@ -10,16 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.mimo_tasks import TASKS, Reference, as_tensors
+from tritone.core.errors import CheckpointError
 from tritone.engine.types import Progress, State
-from tritone.errors import CheckpointError
-from tritone.mimo import request as requests
-from tritone.mimo import script
-from tritone.mimo.checkpoint import Checkpoint
-from tritone.mimo.fingerprint import fingerprint
-from tritone.mimo.prompts import Prompts
-from tritone.mimo.reply import Reply
-from tritone.mimo.tokenizer import Tokenizer
-from tritone.relay.session import Generation
+from tritone.families.mimo import request as requests
+from tritone.families.mimo import segments as splitting
+from tritone.families.mimo.checkpoint import Checkpoint
+from tritone.families.mimo.checkpoint.fingerprint import fingerprint
+from tritone.families.mimo.checkpoint.tokenizer import Tokenizer
+from tritone.families.mimo.prompts import Prompts
+from tritone.families.mimo.reply import Reply
+from tritone.serving.engine_rpc.generation import Generation
 
 MARKERS = "a<|im_end|>\n<|im_start|>system <think></think><|empty|><|sostm|><|eostm|><|endoftext|>"
 PROSE = "It's 1984,  naïve café\r\n\n語🙂 e\u0301 "
@@ -84,7 +84,7 @@ def test_the_names_of_special_tokens_stay_text(llm, theirs, inputs):
     added = list(theirs.pipeline.tokenizer.added_tokens_decoder)
     plain, marked = (prompt_of(llm, read(llm, **inputs(text)))[:, 0] for text in ("Hello", MARKERS))
     assert marked[np.isin(marked, added)].tolist() == plain[np.isin(plain, added)].tolist()
-    assert llm.tokenizer.decode(llm.tokenizer.encode(MARKERS)) == MARKERS
+    assert llm.tokenizer.detokenizer().feed(llm.tokenizer.encode(MARKERS), last=True) == MARKERS
 
 
 def test_the_older_files_give_the_same_tokenizer(llm, theirs, tmp_path):
@@ -113,7 +113,7 @@ def replay(llm, prompt, ids, step):
     ending[0, 0] = llm.tokenizer.template(prompt)[-1]
 
     async def run():
-        reply, pieces, groups = Reply(llm, Generation(0), ending, writes=True), [], []
+        reply, pieces, groups = Reply(llm, Generation(0, {}), ending, writes=True), [], []
         for start in range(0, len(rows), step):
             state = State.RUNNING if start + step < len(rows) else State.CAPPED
             reply.generation.extend(Progress(rows[start : start + step], None, state))
@@ -130,7 +130,10 @@ def test_pieces_of_text_join_exactly(llm, data, step):
     tokens = st.integers(0, llm.config.vocab - 1).map(lambda number: [number])
     words = st.sampled_from([" ", "\n\n", "語", "🙂", "a b", "<|empty|>"]).map(llm.tokenizer.template)
     ids = [each for part in data.draw(st.lists(tokens | words, min_size=1)) for each in part]
-    assert "".join(replay(llm, "<|sostm|>", ids, step)[0]) == llm.tokenizer.decode(ids).strip()
+    assert (
+        "".join(replay(llm, "<|sostm|>", ids, step)[0])
+        == llm.tokenizer.detokenizer().feed(ids, last=True).strip()
+    )
 
 
 def test_a_character_is_whole_although_audio_comes_between_its_bytes(llm):
@@ -149,7 +152,7 @@ def test_groups_among_thoughts_are_speech_only_if_no_speech_follows(llm, step):
 def test_segments_hold_whole_sentences_as_they_were_written():
     english, chinese = "Dr. Lee paid $12.50 on 3 May, at 7 o'clock. ", "今天天气很好，我们去公园吧。"
     text = f'<break time="1s"/># A *title*\n\n{english * 12}\n\n{chinese * 12}<break time="250ms"/>'
-    assert script.segments(text) == [
+    assert splitting.segments(text) == [
         ("A title", 0.6, 1.0),
         ((english * 9).strip(), 0, 0),
         ((english * 3).strip(), 0.6, 0),
@@ -161,9 +164,9 @@ def test_segments_hold_whole_sentences_as_they_were_written():
 @given(st.lists(st.sampled_from(["word ", "End. ", "好", "。", "\n", "x" * 90, "... " * 60]), max_size=80))
 def test_segments_lose_no_word(parts):
     text = "Go " + "".join(parts)
-    segments = script.segments(text)
-    assert all(0 < len(segment.text) <= 400 for segment in segments)
-    said = "".join(segment.text for segment in segments)
+    segments = splitting.segments(text)
+    assert all(0 < len(segment.reading) <= 400 for segment in segments)
+    said = "".join(segment.reading for segment in segments)
     assert list(filter(str.isalnum, said)) == list(filter(str.isalnum, text))
 
 

@@ -13,17 +13,18 @@ from hypothesis import strategies as st
 from torch.nn import functional
 from tritonclient.utils import InferenceServerException
 
+from references.mimo import reference_audio, reference_codec
 from support import DEVICE, copy_of, eventually, infer, labelled, snr
-from support.mimo import reference_audio, reference_codec
-from tritone.errors import InvalidArgumentError
-from tritone.graphs import Graphed
-from tritone.mimo.codec import spans, stack_packed
-from tritone.mimo.codec.checkpoint import Checkpoint
-from tritone.mimo.codec.renderer import Renderer
-from tritone.mimo.codec.spans import PIECE, Chunker, Span
-from tritone.mimo.codec.tiles import PAGE, Runs, Window, attend_in_torch, on
-from tritone.mimo.codec.tiles_kernel import attend_on_gpu
-from tritone.mimo.voicing import Voicing, full_lookahead
+from tritone.core.errors import InvalidArgumentError
+from tritone.families.mimo.checkpoint.codec import Checkpoint
+from tritone.families.mimo.codec import spans
+from tritone.families.mimo.codec.renderer import Renderer
+from tritone.families.mimo.codec.spans import PIECE, Chunker, Span, full_lookahead
+from tritone.families.mimo.kernels import stack_packed
+from tritone.families.mimo.kernels.tiles import PAGE, Runs, Window, attend_in_torch, on
+from tritone.families.mimo.kernels.tiles_kernel import attend_on_gpu
+from tritone.families.mimo.vocoder_client import StreamClient, WholeClient
+from tritone.nn.graphs import Graphed
 
 FRAME = 960
 EQUAL = 70  # decibels
@@ -224,7 +225,7 @@ def test_the_rows_that_fill_a_graph_change_nothing(codec, renderer, monkeypatch)
     assert snr(streamed(Renderer(codec, DEVICE, torch.float32), fed, 1), expected) > EQUAL
 
 
-def voicing_of(server, codec, models=("mimo_vocoder",), hops=None):
+def clients_of(server, codec, models=("mimo_vocoder",), hops=None):
     """Its calls go to the models in turn, as Triton's go to any instance."""
     turns = itertools.cycle(models)
 
@@ -233,11 +234,11 @@ def voicing_of(server, codec, models=("mimo_vocoder",), hops=None):
             hops.append(inputs)
         return await asyncio.to_thread(infer, server, next(turns), outputs, **inputs)
 
-    return Voicing(call, codec.config)
+    return WholeClient(call, codec.config), StreamClient(call, codec.config)
 
 
-async def listen(voicing, fed, lookahead):
-    with voicing.stream(lookahead) as stream:
+async def listen(streams, fed, lookahead):
+    with streams.stream(lookahead) as stream:
         return np.concatenate([await stream.feed(codes, last, time.monotonic()) for codes, last in fed])
 
 
@@ -259,11 +260,11 @@ def test_the_model_alone_equals_the_reference(mimo_server, codec, oracle):
 
 @pytest.mark.long
 def test_long_audio_starts_afresh_at_each_piece(mimo_server, codec, renderer, oracle):
-    codes, voicing = some_codes(codec, PIECE + 20), voicing_of(mimo_server, codec)
+    codes, (wholes, streams) = some_codes(codec, PIECE + 20), clients_of(mimo_server, codec)
     expected = np.concatenate([reference_audio(oracle, piece) for piece in (codes[:PIECE], codes[PIECE:])])
     assert snr(infer(mimo_server, "mimo_vocoder", codes=codes)["audio"], expected) > EQUAL
-    assert snr(asyncio.run(voicing.whole(codes, 0)), expected) > EQUAL
-    audio = asyncio.run(listen(voicing, feeds(codes, 380), 3))
+    assert snr(asyncio.run(wholes.audio(codes, 0)), expected) > EQUAL
+    audio = asyncio.run(listen(streams, feeds(codes, 380), 3))
     assert snr(audio, expected) > 20
     assert snr(audio[PIECE * FRAME :], streamed(renderer, feeds(codes[PIECE:], 20), 3)) > EQUAL
 
@@ -271,13 +272,13 @@ def test_long_audio_starts_afresh_at_each_piece(mimo_server, codec, renderer, or
 def test_many_streams_share_hops_and_a_bad_one_harms_no_other(mimo_server, codec, renderer):
     hops, all_codes = [], [some_codes(codec, 20 + number) for number in range(16)]
     cases = [(feeds(codes, 4 + number % 5), number % 4) for number, codes in enumerate(all_codes)]
-    voicing, bad = voicing_of(mimo_server, codec, hops=hops), some_codes(codec, 12)
+    (wholes, streams), bad = clients_of(mimo_server, codec, hops=hops), some_codes(codec, 12)
     bad[10, 2] = codec.config.codebook_size[2]  # the language model's empty id
 
     async def run():
-        work = [listen(voicing, feeds(bad, 4), 0), voicing.whole(bad, 0), voicing.whole(all_codes[0], 0)]
+        work = [listen(streams, feeds(bad, 4), 0), wholes.audio(bad, 0), wholes.audio(all_codes[0], 0)]
         results = await asyncio.gather(
-            *work, *(listen(voicing, *case) for case in cases), return_exceptions=True
+            *work, *(listen(streams, *case) for case in cases), return_exceptions=True
         )
         await until(lambda: holds(mimo_server) == [0, 0])
         return results
@@ -307,7 +308,9 @@ def test_a_cancelled_stream_is_freed_even_if_its_release_overtakes_its_hop(mimo_
                 arrived.set()
             return result
 
-        task = asyncio.create_task(listen(Voicing(call, codec.config), feeds(some_codes(codec, 40), 20), 0))
+        task = asyncio.create_task(
+            listen(StreamClient(call, codec.config), feeds(some_codes(codec, 40), 20), 0)
+        )
         await travelling.wait()
         task.cancel()
         await asyncio.wait_for(arrived.wait(), 30)
@@ -320,7 +323,7 @@ def test_a_cancelled_stream_is_freed_even_if_its_release_overtakes_its_hop(mimo_
 def test_any_instance_may_answer_and_what_it_is_left_with_expires(mimo_server, codec, renderer):
     fed = feeds(some_codes(codec, 50), 7)
     with copy_of(mimo_server, "mimo_vocoder", "other_vocoder", parameters={"mimo_cache_seconds": 2}) as other:
-        audio = asyncio.run(listen(voicing_of(mimo_server, codec, [other, "mimo_vocoder"]), fed, 1))
+        audio = asyncio.run(listen(clients_of(mimo_server, codec, [other, "mimo_vocoder"])[1], fed, 1))
         assert snr(audio, streamed(renderer, fed, 1)) > EQUAL
         infer(mimo_server, other, codes=some_codes(codec, 8), streams=np.array([[5, 0, 8, 1]]))
         eventually(lambda: holds(mimo_server, other)[0] > 0, 30)
@@ -330,7 +333,7 @@ def test_any_instance_may_answer_and_what_it_is_left_with_expires(mimo_server, c
 def test_a_stream_refuses_a_bad_lookahead_and_a_change_of_channels(codec):
     for lookahead in (-1, full_lookahead(codec.config) + 1):
         refused = pytest.raises(InvalidArgumentError, match="lookahead must be from 0 to")
-        with refused, Voicing(None, codec.config).stream(lookahead):
+        with refused, StreamClient(None, codec.config).stream(lookahead):
             pass
     chunker = Chunker(codec.config, 1, 0)
     list(chunker.spans(some_codes(codec, 2), False))

@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import DATA, ROOT, environment
-from tritone.errors import InvalidArgumentError
+from tritone.core.errors import InvalidArgumentError
+from tritone.families.xtts.checkpoint.tokenizer import Tokenizer
 from tritone.text import has_speech
 from tritone.text.detect import detect
 from tritone.text.languages import LIMITS
 from tritone.text.romanize import romanize
-from tritone.xtts.tokenizer import Tokenizer
 
 VOCABULARY = DATA / "xtts/vocab.json"
 TEXTS = json.loads((ROOT / "tests/support/oracle/texts.json").read_text(encoding="utf-8"))
@@ -110,8 +110,8 @@ def test_any_text_is_tokenised_or_refused(published, text, code):
         assert not has_speech(text * 5)
         return
     for segment in segments:
-        assert len(segment.text) <= LIMITS[code]
-        assert not any(map(str.isdecimal, segment.text))
+        assert len(segment.reading.lower()) <= LIMITS[code]
+        assert not any(map(str.isdecimal, segment.reading.lower()))
         assert len(segment.tokens) <= 401
         assert 1 not in segment.tokens  # [UNK]
 
@@ -120,4 +120,4 @@ def test_any_text_is_tokenised_or_refused(published, text, code):
     ("text", "readings"), [("A", ["a"]), ("Go.\n\nI", ["go.", "i"]), ("\x1b[1;31mRed\x1b[0m.", ["red."])]
 )
 def test_single_letters_and_colour_codes(checkpoint, text, readings):
-    assert [segment.text for segment in checkpoint.tokenizer.segments(text, "en")] == readings
+    assert [segment.reading.lower() for segment in checkpoint.tokenizer.segments(text, "en")] == readings

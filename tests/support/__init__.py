@@ -22,10 +22,11 @@ from filelock import FileLock
 from google.protobuf import json_format
 from tritonclient.utils import np_to_triton_dtype
 
+from tritone import families
+from tritone.families.base import shipped_repository
 from tritone.server.export import configurations
-from tritone.server.families import FAMILIES
 from tritone.server.process import Address, Server
-from tritone.server.repository import default_repository, loading, models_of
+from tritone.server.repository import loading
 
 ROOT = Path(__file__).resolve().parents[2]
 DATA = Path(os.environ.get("TRITONE_TEST_DATA", ROOT.parent / "shared/data"))
@@ -54,7 +55,7 @@ def serving(
     """
     with tempfile.TemporaryDirectory() as scratch:
         repository, log = Path(scratch, "repository"), Path(scratch, "log")
-        shutil.copytree(source or default_repository(), repository)
+        shutil.copytree(source or shipped_repository(), repository)
         for name, (old, new) in (edits or {}).items():
             config = repository / name / "config.pbtxt"
             assert old in config.read_text()
@@ -69,7 +70,7 @@ def serving(
             "TRITONE_MAX_FRAMES": "512",
             "TRITONE_VLLM": json.dumps(engine | (vllm or {})),
         } | (variables or {})
-        flags = loading(only or models_of())
+        flags = loading(only or families.default().models)
         try:
             with Server(Address.private(), repository, variables, flags, log) as server:
                 yield server
@@ -81,7 +82,7 @@ def add_models(server, models, parameters):
     """Add them to a running server, with one instance each."""
 
     def add(name):
-        config = configurations(FAMILIES)[name]
+        config = configurations(families.installed().values())[name]
         config.instance_group[0].count = 1
         for key, value in parameters.items():
             config.parameters[key].string_value = value
@@ -184,7 +185,7 @@ def copy_of(server, model, name, *, parameters=None, code=None, **changes):
         config |= {"name": name, "instance_group": [{"kind": "KIND_CPU", "count": 1}]}
         given = {key: {"string_value": str(value)} for key, value in (parameters or {}).items()}
         config["parameters"] = config.get("parameters", {}) | given
-        code = code or (default_repository() / model / "1/model.py").read_bytes()
+        code = code or (shipped_repository() / model / "1/model.py").read_bytes()
         control.load_model(name, config=json.dumps(config), files={"file:1/model.py": code})
         try:
             yield name

@@ -7,10 +7,11 @@ from pathlib import Path
 import tokenizers
 import torch
 
-import tritone_client
 from support import add_models
+from tritone.cli.bench.workload import everyday_sentences
 
-SENTENCES = (Path(tritone_client.__file__).parent / "bench/everyday.txt").read_text().splitlines()
+SENTENCES = everyday_sentences()
+PUBLISHED = "facebook/bart-large-cnn"
 POSITIONS = 128
 BOS, PAD, EOS = 0, 1, 2
 GENERATION = {

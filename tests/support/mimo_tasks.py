@@ -14,8 +14,8 @@ import torch
 import tritonclient.grpc as triton_grpc
 from tritonclient.utils import np_to_triton_dtype
 
+from references.mimo import lm_code, reference_codec, reference_lm, reference_mel
 from support import as_tensor, idle, metric, recording
-from support.mimo import lm_code, reference_codec, reference_lm, reference_mel
 
 FILES = {
     "voice": recording(1.1, pitch=110),

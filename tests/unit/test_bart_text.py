@@ -1,6 +1,5 @@
 """BART's tokens, and the parts of a long text."""
 
-import itertools
 import json
 import shutil
 from pathlib import Path
@@ -12,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
-from support.bart import BOS, EOS, POSITIONS, SENTENCES, article
-from tritone.bart.checkpoint import PUBLISHED, Checkpoint
-from tritone.bart.tokenizer import Tokenizer
-from tritone.errors import CheckpointError, InvalidArgumentError
+from support.bart import BOS, EOS, POSITIONS, PUBLISHED, SENTENCES, article
+from tritone.core.errors import CheckpointError, InvalidArgumentError
+from tritone.families.bart.checkpoint import Checkpoint
+from tritone.families.bart.tokenizer import Tokenizer
 
 ROOM = POSITIONS - 2
 LITERALS = "Strike <s>this</s> out, <mask> that <pad> and <unk>."
@@ -38,8 +37,17 @@ def oracle(bart_folder):
     return AutoTokenizer.from_pretrained(bart_folder)
 
 
+def decode(tokenizer, ids):
+    return tokenizer.detokenizer().feed(ids.tolist(), last=True)
+
+
+def pieces(tokenizer, ids):
+    stream = tokenizer.detokenizer()
+    return [*(stream.feed([each], last=False) for each in ids.tolist()), stream.feed([], last=True)]
+
+
 def parts(tokenizer, text):
-    return [tokenizer.decode(source) for source in tokenizer.sources(text)]
+    return [decode(tokenizer, source) for source in tokenizer.sources(text)]
 
 
 @given(TEXTS)
@@ -56,20 +64,18 @@ def test_parts_fit_the_encoder_and_hold_the_whole_text(tokenizer, oracle, text):
 @given(st.data())
 def test_text_so_far_is_never_taken_back(tokenizer, oracle, vocab, data):
     ids = np.array(data.draw(st.lists(st.integers(0, 260) | st.integers(0, vocab - 1), max_size=30)), int)
-    texts = [*(tokenizer.decode(ids[:count], False) for count in range(len(ids) + 1)), tokenizer.decode(ids)]
-    assert texts[-1] == oracle.decode(ids, skip_special_tokens=True)
-    assert all(later.startswith(earlier) for earlier, later in itertools.pairwise(texts))
+    assert "".join(pieces(tokenizer, ids)) == oracle.decode(ids, skip_special_tokens=True)
 
 
 def test_a_character_comes_whole(tokenizer):
     [ids] = tokenizer.sources("語🙂")
-    assert {tokenizer.decode(ids[:count], False) for count in range(len(ids))} == {"", "語", "語🙂"}
+    assert list(filter(None, pieces(tokenizer, ids))) == ["語", "🙂"]
 
 
 def test_special_tokens_in_a_text_are_text(tokenizer):
     [ids] = tokenizer.sources(LITERALS)
     assert ids[1:-1].min() > 4
-    assert tokenizer.decode(ids) == LITERALS
+    assert decode(tokenizer, ids) == LITERALS
 
 
 def test_one_token_too_many_gives_two_even_parts(tokenizer):
@@ -124,4 +130,4 @@ def test_the_published_vocabulary(files, tmp_path):
     for text in (article(0, 40), " It 's odd , isn't it ?\r\n\n\tÇa 語 🙂 1,024  ", LITERALS):
         [ids] = ours.sources(text)
         assert ids.tolist() == theirs(text, split_special_tokens=text == LITERALS).input_ids
-        assert ours.decode(ids) == theirs.decode(ids, skip_special_tokens=True) == text
+        assert decode(ours, ids) == theirs.decode(ids, skip_special_tokens=True) == text

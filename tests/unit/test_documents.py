@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tritone.cli import inputs, main
+from tritone.cli.narration import parts, plain
+from tritone.cli.narration.document import MAX_BYTES, Chapter, Document
 from tritone_client import InvalidArgument
-from tritone_client.cli import inputs
-from tritone_client.narration import parts, plain
-from tritone_client.narration.document import MAX_BYTES, Chapter, Document
 
 TEXT = "“Où ça?” — Déjà 5 €.\nIt’s été.\n\nAção é bênção.\n"
 
@@ -56,11 +56,8 @@ def test_accents_as_macos_stores_them(read):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("Привет, как дела?".encode("cp1251"), "save it as UTF-8"),
-        ("今天天气很好，我们去公园。".encode("gbk"), "save it as UTF-8"),
-        ("Hello there.".encode("utf-16-le"), "byte-order mark"),
-        ("Hello there.".encode("utf-16")[:-1], "save it as UTF-8"),
-        ("It’s cut short’".encode()[:-1], "save it as UTF-8"),
+        ("Hello there.".encode("utf-16-le"), "needs --encoding"),
+        ("Hello there.".encode("utf-16")[:-1], "needs --encoding"),
         (bytes(range(256)) * 9, "is not text"),
         (b"%PDF-1.7 words", "a PDF file"),
         (b"{\\rtf1 words}", "an RTF file"),
@@ -70,6 +67,32 @@ def test_accents_as_macos_stores_them(read):
 def test_what_is_not_text_is_refused(read, content, cause):
     with pytest.raises(InvalidArgument, match=cause):
         read("a.txt", content)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Привет, как дела?", "cp1251"),
+        ("今天天气很好，我们去公园。", "gbk"),
+        ("Dzień dobry, Łucjo.", "cp1250"),
+    ],
+)
+def test_another_encoding_is_named_as_the_cause_and_then_given(tmp_path, capsys, text, encoding):
+    (path := tmp_path / "a.txt").write_bytes(text.encode(encoding))
+    inputs.text(path)
+    assert "give --encoding" in capsys.readouterr().err
+    assert inputs.text(path, encoding) == inputs.prose(path, encoding) == text
+    assert outline(inputs.document(path, encoding)) == [("", [text])]
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cause"), [("utf-8", "position 3"), ("klingon", "unknown"), ("hex", "hex")]
+)
+def test_an_encoding_that_does_not_fit(tmp_path, capsys, encoding, cause):
+    (path := tmp_path / "a.txt").write_bytes("Café au lait".encode("cp1252"))
+    assert main(["normalize", f"--file={path}", f"--encoding={encoding}"]) == 1
+    assert cause in capsys.readouterr().err
 
 
 def test_a_text_over_the_limit(tmp_path):

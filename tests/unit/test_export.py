@@ -1,9 +1,11 @@
 """What `tritone export` writes, and what it leaves alone. test_cluster.py serves the result."""
 
+import dataclasses
 import json
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -13,10 +15,11 @@ from hypothesis import strategies as st
 from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelInstanceGroup
 
 from support import ROOT
-from tritone.server import packing, placing
-from tritone.server.export import configurations
-from tritone.server.repository import default_repository, with_parameter
-from tritone_client.cli import main
+from tritone.cli import main
+from tritone.families.base import shipped_repository
+from tritone.families.xtts.spec import FAMILY as XTTS
+from tritone.server import configs, packing, placing
+from tritone.server.export import Export, configurations
 
 GPU, CPU, AUTO = ModelInstanceGroup.KIND_GPU, ModelInstanceGroup.KIND_CPU, ModelInstanceGroup.KIND_AUTO
 
@@ -48,7 +51,7 @@ def contents(folder):
 def test_every_model_and_ensemble_step_takes_the_prefix(folder, capsys):
     theirs = contents(folder)
     assert export(folder, "--prefix", "team_") == 0
-    names = {f"team_{name}" for name in configurations()}
+    names = {f"team_{name}" for name in configurations([XTTS])}
     printed = capsys.readouterr().out.split()
     assert set(printed) == names and printed[-1] == "team_xtts_ensemble"
     assert {path.name for path in folder.iterdir()} == names | {"ranker"}
@@ -81,7 +84,7 @@ def test_the_checkpoint_and_parameters_reach_the_models_that_read_them(folder, m
     monkeypatch.chdir(model_folder.parent)
     engine = json.dumps({"gpu_memory_utilization": 0.2})
     assert export(folder, "--model", model_folder.name, "--set", f"vllm={engine}") == 0
-    for name, default in configurations().items():
+    for name, default in configurations([XTTS]).items():
         parameters = config(folder, name).parameters
         assert parameters.keys() == default.parameters.keys()
         assert "model" not in parameters or parameters["model"].string_value == str(model_folder)
@@ -95,9 +98,27 @@ def test_a_hub_model_is_left_for_the_server_to_download(folder):
 
 @given(st.text(st.sampled_from('\\"\n\r}#1g<') | st.characters(codec="utf-8")))
 def test_any_value_stays_one_parameter(value):
-    text = with_parameter((default_repository() / "xtts_voices/config.pbtxt").read_text(), "model", "first")
-    parameters = text_format.Parse(with_parameter(text, "model", value), ModelConfig()).parameters
-    assert parameters["model"].string_value == value
+    source = shipped_repository() / "xtts_text"
+    (written := configs.read(source)).parameters["model"].string_value = value
+    with tempfile.TemporaryDirectory() as scratch:
+        configs.write(Path(scratch), written, source)
+        assert config(Path(scratch), "").parameters["model"].string_value == value
+
+
+def test_an_instance_group_of_several_lines_is_replaced_whole(folder, tmp_path):
+    source = shutil.copytree(shipped_repository() / "xtts_gpt", tmp_path / "source/xtts_gpt") / "config.pbtxt"
+    one_line = "instance_group [{ kind: KIND_AUTO count: 1 }]"
+    assert one_line in source.read_text()
+    source.write_text(
+        source.read_text().replace(
+            one_line, "instance_group [\n  {\n    kind: KIND_AUTO\n    count: 2\n  }\n]"
+        )
+    )
+    family = dataclasses.replace(XTTS, models=("xtts_gpt",), repository=tmp_path / "source")
+    Export([family], gpus={"xtts_gpt": [3]}).write(folder)
+    assert list(config(folder, "xtts_gpt").instance_group) == [
+        ModelInstanceGroup(kind=GPU, gpus=[3], count=2)
+    ]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from torch.nn.functional import interpolate
 
-from tritone.xtts.frames import MARGIN, Grid
+from tritone.families.xtts.frames import MARGIN, Grid
 
 SPEEDS = st.integers(25, 400).map(lambda percent: percent / 100)
 

@@ -4,18 +4,18 @@ import pytest
 import torch
 
 from support import DEVICE, snr
-from tritone.engine import shared_kernel
 from tritone.engine.attention import RowMetadata, attend_grouped, attend_in_torch
-from tritone.engine.attention_kernel import attend_on_gpu
-from tritone.engine.decoder import NormOfSum, WholeAttention, attend_whole
-from tritone.engine.norm_kernel import FusedNormOfSum
-from tritone.engine.search.attention import attend_in_torch as beams_in_torch
-from tritone.engine.search.attention import store_in_torch
-from tritone.xtts import vocoder_kernel
-from tritone.xtts.frames import SAMPLES_PER_FRAME
-from tritone.xtts.vocoder import Vocoder
-from tritone.xtts.vocoder_packed import GAP, PackedVocoder
-from tritone.xtts.vocoder_rows import RowConv, in_rows
+from tritone.engine.kernels import shared_attention
+from tritone.engine.kernels.attention import attend_on_gpu
+from tritone.engine.kernels.norm import FusedNormOfSum
+from tritone.engine.runners.beams.attention import attend_in_torch as beams_in_torch
+from tritone.engine.runners.beams.attention import store_in_torch
+from tritone.families.xtts.frames import SAMPLES_PER_FRAME
+from tritone.families.xtts.kernels import convolution as vocoder_kernel
+from tritone.families.xtts.kernels.vocoder_cpu import RowConv, in_rows
+from tritone.families.xtts.kernels.vocoder_gpu import GAP, PackedVocoder
+from tritone.families.xtts.model.vocoder import Vocoder
+from tritone.nn.layers import NormOfSum, WholeAttention, attend_whole
 
 HEADS, SIZE, BLOCK = 2, 64, 16
 
@@ -46,7 +46,7 @@ def test_paged_attention_equals_causal_attention(attend):
 @pytest.mark.parametrize(("width", "size"), [(1, 64), (4, 64), (8, 12)])
 @pytest.mark.parametrize(
     ("store", "attend"),
-    [(store_in_torch, beams_in_torch), (shared_kernel.store, shared_kernel.attend)],
+    [(store_in_torch, beams_in_torch), (shared_attention.store, shared_attention.attend)],
     ids=["torch", "GPU"],
 )
 def test_beams_attend_to_their_source_and_to_their_own_past(store, attend, width, size):

@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 
 from support import ROOT, snr
+from tritone.cli.narration import formats, output, pace, progress, speaker
+from tritone.cli.narration.narrator import Narrator
+from tritone.cli.narration.parts import Part
+from tritone.cli.narration.progress import Progress, Speech
 from tritone_client import Audio, Cancelled, InvalidArgument, Unavailable, Voice
-from tritone_client.narration import formats, output, pace, progress, speaker
-from tritone_client.narration.narrator import Narrator
-from tritone_client.narration.parts import Part
-from tritone_client.narration.progress import Progress, Speech
 
 RATE = 24000
 TAGS = {"title": "A Tale", "artist": "Anon"}
@@ -112,7 +112,7 @@ def test_the_limit_of_a_wav_file(tmp_path, monkeypatch):
 
 
 def test_without_pyav_only_wav_is_offered(tmp_path):
-    script = "import sys; sys.modules['av'] = None; from tritone_client.cli import main; sys.exit(main())"
+    script = "import sys; sys.modules['av'] = None; from tritone.cli import main; sys.exit(main())"
     command = [sys.executable, "-c", script, "speak", "Hi.", "-o", tmp_path / "a.mp3"]
     assert "pip install av" in subprocess.run(command, capture_output=True, text=True, check=False).stderr
 
@@ -139,7 +139,7 @@ def test_a_part_keeps_the_name_that_the_first_release_gave_it(stored, voice, nam
     path.rename(path.with_stem(name))
     computed = Voice(np.ones((2, 2), "<f4"), np.zeros(2, "<f4"), "abc")
     client = types.SimpleNamespace(clone=lambda *_, **__: computed)
-    who = speaker.of_xtts(client, voice, {"trim_silence": True})
+    who = speaker.computed(client, "xtts", voice, {"trim_silence": True})
     assert Narrator(client, [Part("Voilà.", 0, None)], who, {"seed": 3}, stored).finished == {0}
 
 

@@ -9,7 +9,7 @@ from tritone.engine import sampler
 from tritone.engine.types import Sampling
 
 VOCAB, DRAWS = 1026, 2000
-RACE = sampler.Race(DEVICE)
+RACE = sampler.GumbelSampler(DEVICE)
 
 
 def sampled(logits, seen, sampling, draws, sample=sampler.sample):

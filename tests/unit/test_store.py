@@ -15,12 +15,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import ROOT
-from tritone.errors import InvalidArgumentError, NotFoundError, UnavailableError
+from tritone.core.errors import InvalidArgumentError, NotFoundError, UnavailableError
+from tritone.families.xtts.checkpoint.fingerprint import fingerprint
+from tritone.families.xtts.checkpoint.weights import Weights
 from tritone.voices import record
 from tritone.voices.record import Record
 from tritone.voices.store import Store
-from tritone.xtts.fingerprint import fingerprint
-from tritone.xtts.weights import Weights
 
 
 def voice(name, value=1.0):

@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from support import DATA
-from tritone.errors import InvalidArgumentError
+from tritone.cli import main
+from tritone.core.errors import InvalidArgumentError
 from tritone.text import languages
 from tritone.text.segments import language_of, segments
-from tritone_client.cli import main
 
 # Lines of `written => spoken`.
 READINGS = {
@@ -164,7 +164,7 @@ READINGS = {
 
 
 def said(text, language="en"):
-    return " ".join(segment.text for segment in segments(text, language_of(text, language)))
+    return " ".join(segment.reading.lower() for segment in segments(text, language_of(text, language)))
 
 
 @pytest.mark.parametrize("code", languages.LIMITS)
@@ -212,9 +212,7 @@ def test_the_command_refuses_bad_input(arguments, message, capsys):
 
 def test_the_command_loads_no_library_that_plain_english_does_not_need():
     heavy = {"torch", "tokenizers", "babel", "py3langid", "pypinyin", "cutlet", "ko_speech_tools"}
-    script = (
-        "import sys, tritone_client.cli as cli; cli.main(['normalize', '$5 at 8:05']); print(*sys.modules)"
-    )
+    script = "import sys, tritone.cli as cli; cli.main(['normalize', '$5 at 8:05']); print(*sys.modules)"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     reading, modules = result.stdout.splitlines()
     assert reading == "five dollars at eight oh five"

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tritone.errors import InvalidArgumentError
+from tritone.core.errors import InvalidArgumentError
 from tritone.text import PARAGRAPH_PAUSE, has_speech, pronunciation
 from tritone.text.incremental import Clauses
 from tritone.text.languages import LIMITS
@@ -35,7 +35,7 @@ def letters(text):
 
 
 def texts(text, language="en", **options):
-    return [segment.text for segment in segments(text, language, **options)]
+    return [segment.reading.lower() for segment in segments(text, language, **options)]
 
 
 @pytest.mark.parametrize("code", LIMITS)
@@ -50,15 +50,15 @@ def test_splitting_keeps_every_word_and_number_whole_and_in_order(code, data):
     text = " ".join(f"{word}{mark} {unit}".strip() for word, mark, unit in parts)
 
     found = segments(text, code)
-    assert all(len(segment.text) <= LIMITS[code] for segment in found)
+    assert all(len(segment.reading.lower()) <= LIMITS[code] for segment in found)
     assert " ".join(segment.written for segment in found) == text
-    assert [letters(word) for segment in found for word in segment.text.split()] == [
+    assert [letters(word) for segment in found for word in segment.reading.lower().split()] == [
         letters(word) for word in read(text, code).text.lower().split()
     ]
     for unit in units:
         assert sum(segment.written.count(unit) for segment in found) == text.count(unit)
     for segment in found:
-        assert letters(read(segment.written, code).text.lower()) == letters(segment.text)
+        assert letters(read(segment.written, code).text.lower()) == letters(segment.reading.lower())
 
 
 @given(
@@ -68,9 +68,9 @@ def test_splitting_keeps_every_word_and_number_whole_and_in_order(code, data):
 def test_splitting_without_spaces_or_punctuation(code, words):
     found = segments("".join(words), code)
     assert "".join(segment.written for segment in found) == "".join(words)
-    assert max(len(segment.text) for segment in found) <= LIMITS[code]
+    assert max(len(segment.reading.lower()) for segment in found) <= LIMITS[code]
     assert sum(
-        "二千三百四十五" in segment.text.replace("两", "二") and segment.written.count("12345")
+        "二千三百四十五" in segment.reading.lower().replace("两", "二") and segment.written.count("12345")
         for segment in found
     ) == words.count("人12345人")
 
@@ -85,7 +85,7 @@ def test_cuts_prefer_sentences_then_clauses():
 )
 def test_long_runs_are_cut_to_size(unit):
     found = segments(f"x\n{unit * (20_000 // len(unit))}", "en")
-    assert max(len(segment.text) for segment in found) <= LIMITS["en"]
+    assert max(len(segment.reading.lower()) for segment in found) <= LIMITS["en"]
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ def test_pronunciations():
     listing += "new = fresh\nC# = C 4\nwin = lose\num =\n"
     text = "NGUYEN's US team, um told us: new\nYork, newer, new C#."
     (segment,) = segments(text, "en", pronunciation.parse(listing))
-    assert segment.text == "win's you ess team, told us: the city, newer, fresh c four."
+    assert segment.reading.lower() == "win's you ess team, told us: the city, newer, fresh c four."
     assert segment.written == text.replace("\n", " ")
     assert texts("我在重庆", "zh", pronunciations={"重庆": "崇庆"}) == ["我在崇庆"]
     assert texts("1 or 1.5", pronunciations={"1": "uno"}) == ["uno or one point five"]

@@ -2,5 +2,5 @@ from tritone.backends.optional import OptionalModel
 
 
 class TritonPythonModel(OptionalModel):
-    MODEL = "tritone.backends.bart.summary:WholeModel"
+    MODEL = "tritone.families.bart.entry:WholeModel"
     CHECKPOINT = "bart_model"

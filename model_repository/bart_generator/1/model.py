@@ -2,5 +2,5 @@ from tritone.backends.optional import OptionalModel
 
 
 class TritonPythonModel(OptionalModel):
-    MODEL = "tritone.backends.bart.generator:GeneratorModel"
+    MODEL = "tritone.families.bart.generator:GeneratorModel"
     CHECKPOINT = "bart_model"

@@ -2,5 +2,5 @@ from tritone.backends.optional import OptionalModel
 
 
 class TritonPythonModel(OptionalModel):
-    MODEL = "tritone.backends.bart.summary:StreamModel"
+    MODEL = "tritone.families.bart.entry:StreamModel"
     CHECKPOINT = "bart_model"

@@ -2,5 +2,5 @@ from tritone.backends.optional import OptionalModel
 
 
 class TritonPythonModel(OptionalModel):
-    MODEL = "tritone.backends.briefing:BriefingModel"
+    MODEL = "tritone.families.bart.briefing:BriefingModel"
     CHECKPOINT = "bart_model"

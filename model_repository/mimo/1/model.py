@@ -2,5 +2,5 @@ from tritone.backends.optional import OptionalModel
 
 
 class TritonPythonModel(OptionalModel):
-    MODEL = "tritone.backends.mimo.entry:WholeModel"
+    MODEL = "tritone.families.mimo.entry:WholeModel"
     CHECKPOINT = "mimo_model"

@@ -2,5 +2,5 @@ from tritone.backends.optional import OptionalModel
 
 
 class TritonPythonModel(OptionalModel):
-    MODEL = "tritone.backends.mimo.encoder:EncoderModel"
+    MODEL = "tritone.families.mimo.stages.encoder:EncoderModel"
     CHECKPOINT = "mimo_tokenizer"

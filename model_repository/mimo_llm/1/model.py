@@ -2,5 +2,5 @@ from tritone.backends.optional import OptionalModel
 
 
 class TritonPythonModel(OptionalModel):
-    MODEL = "tritone.backends.mimo.llm:LlmModel"
+    MODEL = "tritone.families.mimo.stages.llm:LlmModel"
     CHECKPOINT = "mimo_model"

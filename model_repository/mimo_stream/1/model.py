@@ -2,5 +2,5 @@ from tritone.backends.optional import OptionalModel
 
 
 class TritonPythonModel(OptionalModel):
-    MODEL = "tritone.backends.mimo.entry:StreamModel"
+    MODEL = "tritone.families.mimo.entry:StreamModel"
     CHECKPOINT = "mimo_model"

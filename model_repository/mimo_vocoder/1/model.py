@@ -2,5 +2,5 @@ from tritone.backends.optional import OptionalModel
 
 
 class TritonPythonModel(OptionalModel):
-    MODEL = "tritone.backends.mimo.vocoder:VocoderModel"
+    MODEL = "tritone.families.mimo.stages.vocoder:VocoderModel"
     CHECKPOINT = "mimo_tokenizer"

@@ -1,5 +1,5 @@
-from tritone.backends.xtts.speech import WholeModel
+from tritone.backends.optional import OptionalModel
 
 
-class TritonPythonModel(WholeModel):
-    pass
+class TritonPythonModel(OptionalModel):
+    MODEL = "tritone.families.xtts.entry:WholeModel"

@@ -1,5 +1,5 @@
-from tritone.backends.xtts.conditioning import ConditioningModel
+from tritone.backends.optional import OptionalModel
 
 
-class TritonPythonModel(ConditioningModel):
-    pass
+class TritonPythonModel(OptionalModel):
+    MODEL = "tritone.families.xtts.stages.conditioning:ConditioningModel"

@@ -1,5 +1,5 @@
-from tritone.backends.xtts.gpt import GptModel
+from tritone.backends.optional import OptionalModel
 
 
-class TritonPythonModel(GptModel):
-    pass
+class TritonPythonModel(OptionalModel):
+    MODEL = "tritone.families.xtts.stages.gpt:GptModel"

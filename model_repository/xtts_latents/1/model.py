@@ -1,5 +1,5 @@
-from tritone.backends.xtts.latents import LatentsModel
+from tritone.backends.optional import OptionalModel
 
 
-class TritonPythonModel(LatentsModel):
-    pass
+class TritonPythonModel(OptionalModel):
+    MODEL = "tritone.families.xtts.stages.latents:LatentsModel"

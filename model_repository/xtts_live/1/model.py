@@ -1,5 +1,5 @@
-from tritone.backends.xtts.live import LiveModel
+from tritone.backends.optional import OptionalModel
 
 
-class TritonPythonModel(LiveModel):
-    pass
+class TritonPythonModel(OptionalModel):
+    MODEL = "tritone.families.xtts.entry:LiveModel"

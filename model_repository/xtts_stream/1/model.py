@@ -1,5 +1,5 @@
-from tritone.backends.xtts.speech import StreamModel
+from tritone.backends.optional import OptionalModel
 
 
-class TritonPythonModel(StreamModel):
-    pass
+class TritonPythonModel(OptionalModel):
+    MODEL = "tritone.families.xtts.entry:StreamModel"

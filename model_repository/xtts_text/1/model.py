@@ -1,5 +1,5 @@
-from tritone.backends.xtts.text import TextModel
+from tritone.backends.optional import OptionalModel
 
 
-class TritonPythonModel(TextModel):
-    pass
+class TritonPythonModel(OptionalModel):
+    MODEL = "tritone.families.xtts.stages.text:TextModel"

@@ -1,5 +1,5 @@
-from tritone.backends.xtts.vocoder import VocoderModel
+from tritone.backends.optional import OptionalModel
 
 
-class TritonPythonModel(VocoderModel):
-    pass
+class TritonPythonModel(OptionalModel):
+    MODEL = "tritone.families.xtts.stages.vocoder:VocoderModel"

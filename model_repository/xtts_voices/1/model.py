@@ -1,5 +1,5 @@
-from tritone.backends.xtts.voices import VoicesModel
+from tritone.backends.optional import OptionalModel
 
 
-class TritonPythonModel(VoicesModel):
-    pass
+class TritonPythonModel(OptionalModel):
+    MODEL = "tritone.families.xtts.stages.voices:VoicesModel"

@@ -1,1 +1,1 @@
-"""Reading recordings, and their spectra."""
+"""Reading and writing audio files."""

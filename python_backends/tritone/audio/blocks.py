@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from tritone.tensors import Array
+from tritone.core.tensors import Array
 
 
 def overlapping(blocks: Iterable[Array], step: int, overlap: int) -> Iterator[tuple[Array, bool]]:

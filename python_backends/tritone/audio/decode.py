@@ -8,8 +8,8 @@ from collections.abc import Generator
 import numpy as np
 import soundfile
 
-from tritone.errors import InvalidArgumentError
-from tritone.tensors import Array
+from tritone.core.errors import InvalidArgumentError
+from tritone.core.tensors import Array
 
 _Blocks = Generator[tuple[Array, int], None, None]  # each with its sample rate
 

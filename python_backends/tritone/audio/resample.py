@@ -11,7 +11,7 @@ from torch import Tensor
 from torchaudio.transforms import Resample
 
 from tritone.audio.blocks import overlapping
-from tritone.tensors import Array
+from tritone.core.tensors import Array
 
 # The filter bank has about (old rate / gcd) * (new rate / gcd) taps: gigabytes for an odd rate.
 _LARGEST_BANK = 1 << 21

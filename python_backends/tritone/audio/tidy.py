@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tritone.tensors import Array
+from tritone.core.tensors import Array
 
 _FRAME_SECONDS = 0.02
 _SILENT = -60.0  # a recording with no frame above this holds no speech

@@ -1,28 +1,24 @@
-"""A Triton model around one engine. It answers plain requests, and the calls of `tritone.relay`."""
+"""A Triton model around one engine. It answers plain requests, and those of `serving.engine_rpc`."""
 
 import asyncio
-import secrets
+import json
 import traceback
 from abc import abstractmethod
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, ClassVar
+from typing import ClassVar
 
-import numpy as np
-
-from tritone import tensors
-from tritone.backends.admission import Admission
+from tritone.backends.device import DeviceModel
 from tritone.backends.instance import Instance
-from tritone.backends.metrics import Metrics
-from tritone.backends.model import ConcurrentModel, Request
+from tritone.backends.model import Request
+from tritone.core import tensors
+from tritone.core.tensors import Tensors
 from tritone.engine.engine import Engine
-from tritone.engine.types import DecoderSpec
-from tritone.errors import InvalidArgumentError
-from tritone.relay import progress
-from tritone.relay.host import Host
-from tritone.relay.order import Order
-from tritone.tensors import Tensors
+from tritone.engine.types import DecoderSpec, EngineSpec
+from tritone.serving.engine_rpc import messages
+from tritone.serving.engine_rpc.retries import JobWithRetries
+from tritone.serving.engine_rpc.server import EngineServer
 
 _REPORT_SECONDS = 0.2
+_LARGEST = 2**31 - 1
 _METRICS = {
     "engine_running": "Sequences that vLLM is generating",
     "engine_waiting": "Sequences that wait for a slot or for KV cache",
@@ -34,71 +30,61 @@ _METRICS = {
 }
 
 
-class EngineModel(ConcurrentModel):
-    options_parameter = "vllm"
-    default_options: ClassVar[dict[str, Any]] = {}
+class EngineModel(DeviceModel):
+    ENGINE: ClassVar[EngineSpec]
 
     @abstractmethod
     def decoder_spec(self, instance: Instance) -> DecoderSpec: ...
 
     @abstractmethod
-    def jobs(self, inputs: Tensors) -> list[Order]: ...
+    def jobs(self, inputs: Tensors) -> list[JobWithRetries]: ...
 
     def load(self, instance: Instance) -> None:
-        options = (
-            {"dtype": instance.dtype_name} | self.default_options | instance.options(self.options_parameter)
+        super().load(instance)
+        options = {"dtype": instance.dtype_name, **self.ENGINE.options} | instance.options(
+            self.ENGINE.parameter
         )
-        self._thread = ThreadPoolExecutor(1, initializer=instance.use_torch)
-        self._engine = self._thread.submit(
-            Engine, self.decoder_spec(instance), instance.devices, options
+        self._engine = self.thread.submit(
+            Engine, self.decoder_spec(instance), self.ENGINE.runner, instance.devices, options
         ).result()
-        self._host = Host(self._engine, self._thread)
-        self._id = np.array([secrets.randbits(63)], np.int64)
-        self._metrics = metrics = Metrics(instance)
+        self._server = EngineServer(self._engine, self.thread, self.jobs)
         self._figures = [
-            (metrics.counter if name.endswith("_total") else metrics.gauge)(name, description)
+            (self.metrics.counter if name.endswith("_total") else self.metrics.gauge)(name, description)
             for name, description in _METRICS.items()
         ]
-        self._admission = Admission(instance, metrics)
-        self.background(self._admission.drain_when_asked())
-        self.background(metrics.report())
+        self._admission = self.new_admission(instance)
         self.background(self._run(instance))
-        self.background(self._tend())
+        self.background(self._report())
 
     async def answer(self, request: Request) -> Tensors:
-        inputs = request.inputs
-        if "session" not in inputs:
-            with self._admission:  # an orchestrator has admitted the requests of its session itself
-                return progress.pack(await self._host.generate(self.jobs(inputs)))
-        session, outputs = int(inputs["session"][0]), {"engine": self._id}
-        if "engine" not in inputs:
-            jobs, numbers = self.jobs(inputs), tensors.required(inputs, "jobs").tolist()
-            if not len(set(numbers)) == len(numbers) == len(jobs):
-                raise InvalidArgumentError("jobs must give each segment an id of its own")
-            self._host.submit(session, dict(zip(numbers, jobs, strict=True)))
-        elif inputs["engine"] == self._id:
-            cancelled = inputs["cancel"].tolist() if "cancel" in inputs else []
-            if mail := await self._host.poll(session, cancelled):
-                outputs["jobs"] = np.array([number for number, _ in mail], np.int64)
-                outputs |= progress.pack([part for _, part in mail])
-        return outputs
+        if message := messages.decode(request.inputs, json.loads(request.parameters or "{}")):
+            return messages.encode_response(await self._server.handle(message))  # its sender admitted it
+        with self._admission:
+            return messages.pack(await self._server.generate(request.inputs))
 
     def close(self) -> None:
-        self._metrics.close()
-        self._thread.submit(self._engine.close).result()
-        self._thread.shutdown()
+        self.thread.submit(self._engine.close).result()
+        super().close()
 
     async def _run(self, instance: Instance) -> None:
         try:
-            await self._host.run()
+            await self._server.run()
         except Exception:
             traceback.print_exc()
-            instance.post.abandon()
+            instance.lock.abandon()
 
-    async def _tend(self) -> None:
+    async def _report(self) -> None:
+        server = self._server
         while True:
             await asyncio.sleep(_REPORT_SECONDS)
-            self._host.forget_abandoned()
-            values = (*self._host.load, self._host.tokens, self._host.run_ons, self._host.retries)
+            server.forget_abandoned()
+            values = (*server.load, server.tokens, server.run_ons, server.retries)
             for metric, value in zip(self._figures, values, strict=True):
                 metric.set_now(value)
+
+
+def seeds_and_priorities(inputs: Tensors, count: int) -> list[tuple[tuple[int, int], int]]:
+    """Of a request's jobs. Each segment of a text has draws of its own, and yields to those before it."""
+    seed, first = tensors.seed(inputs), tensors.integer(inputs, "first_segment", 0, 0, _LARGEST)
+    priority = tensors.integer(inputs, "priority", 1, 0, _LARGEST)
+    return [((first + number, seed), priority + number) for number in range(count)]

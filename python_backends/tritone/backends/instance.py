@@ -4,8 +4,8 @@ import json
 import os
 from typing import TYPE_CHECKING, Any
 
-from tritone.errors import CheckpointError
-from tritone.roster import Post
+from tritone.core.errors import CheckpointError
+from tritone.core.liveness import InstanceLock
 
 if TYPE_CHECKING:
     import torch
@@ -18,7 +18,7 @@ class Instance:
         self._args = args
         self._config = json.loads(args["model_config"])
         self.name, self.model = args["model_instance_name"], args["model_name"]
-        self.post = Post(self.name)
+        self.lock = InstanceLock(self.name)
         self.gpu_dtype = "float16"  # unless the operator says otherwise
 
     def sibling(self, name: str, stem: str) -> str:

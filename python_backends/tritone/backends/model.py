@@ -14,8 +14,10 @@ import triton_python_backend_utils as pb
 
 from tritone.backends import wire
 from tritone.backends.instance import Instance
-from tritone.errors import CancelledError, UnavailableError
-from tritone.tensors import Tensors
+from tritone.backends.metrics import TritonMetrics
+from tritone.core.errors import CancelledError, UnavailableError
+from tritone.core.tensors import Tensors
+from tritone.serving.admission import Admission
 
 _FINAL = pb.TRITONSERVER_RESPONSE_COMPLETE_FINAL
 _CANCEL_CHECK_SECONDS = 0.25  # each check is a round trip to Triton
@@ -26,20 +28,23 @@ class Model(ABC):
         for stream in (sys.stdout, sys.stderr):  # Triton's stub sets them to ASCII
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
         instance = Instance(args)
-        self.load(instance)
-        self._post = instance.post
-        self._post.take()
+        self._load(instance)
+        self._lock = instance.lock
+        self._lock.acquire()
         gc.collect()
         gc.freeze()  # or each full collection would stall requests to walk all of torch
 
     def finalize(self) -> None:
-        self._post.leave()
+        self._lock.release()
 
     @abstractmethod
     def load(self, instance: Instance) -> None: ...
 
     @abstractmethod
     def execute(self, requests: list[Any]) -> list[Any] | None: ...
+
+    def _load(self, instance: Instance) -> None:
+        self.load(instance)
 
 
 class BlockingModel(Model):
@@ -61,6 +66,7 @@ class BlockingModel(Model):
 class Request:
     def __init__(self, request: Any) -> None:
         self.inputs = wire.arrays(request.inputs())
+        self.parameters: str = request.parameters()  # JSON
         self._wanted = request.requested_output_names()
         self.arrived = time.monotonic()
         self.sender = request.get_response_sender()
@@ -77,7 +83,7 @@ class Request:
 
 
 class ConcurrentModel(Model):
-    """Takes each request off Triton's hands at once, and answers it from a task in an event loop."""
+    """Returns from `execute` at once, and answers each request from a task in an event loop."""
 
     @abstractmethod
     async def answer(self, request: Request) -> Tensors:
@@ -90,14 +96,21 @@ class ConcurrentModel(Model):
         """Run `work` for as long as the model is loaded."""
         self._background.append(asyncio.run_coroutine_threadsafe(work, self._loop))
 
-    def initialize(self, args: dict[str, str]) -> None:
+    def new_admission(self, instance: Instance) -> Admission:
+        admission = Admission(instance.number("max_requests", 1024), self.metrics, instance.lock)
+        self.background(admission.drain_when_asked())
+        return admission
+
+    def _load(self, instance: Instance) -> None:
         sys.setswitchinterval(0.0005)  # by default, a busy thread keeps the others waiting for 5 ms
         self._loop = asyncio.new_event_loop()
         self._open: dict[Request, asyncio.Task[Tensors]] = {}
         self._background: list[Any] = []
         self._closing = False
+        self.metrics = TritonMetrics(instance)
         self.background(self._watch_cancellations())
-        super().initialize(args)
+        self.background(self.metrics.report())
+        self.load(instance)
         self._loop_thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._loop_thread.start()
 
@@ -110,6 +123,7 @@ class ConcurrentModel(Model):
         asyncio.run_coroutine_threadsafe(self._stop(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._loop_thread.join()
+        self.metrics.close()
         self.close()
         gc.collect()  # tracebacks hold Triton's tensors, which crash if freed after its shared memory
 

@@ -1,30 +1,28 @@
-"""The models of a family that is off unless it is asked for.
+"""What each `model.py` subclasses: a model whose code is imported only if its family is on.
 
-A tritonserver that is given all of `model_repository/` loads every model, and stops if one fails. So a
-model whose checkpoint is not named loads none of its code, and refuses each request.
+A tritonserver loads every folder of its repository, and stops if one fails. So a model that is off loads,
+and refuses each request.
 """
 
+import os
 import pkgutil
 import sys
 from typing import Any, ClassVar
 
 from tritone.backends.instance import Instance
 from tritone.backends.model import ConcurrentModel, Model, Request
-from tritone.errors import CheckpointError, NotFoundError
-from tritone.tensors import Tensors
+from tritone.core.errors import CheckpointError, NotFoundError
+from tritone.core.liveness import MODELS_OFF
+from tritone.core.tensors import Tensors
 
 
 class OptionalModel:
     MODEL: ClassVar[str]  # module:class
-    CHECKPOINT: ClassVar[str]  # the parameter that turns it on
+    CHECKPOINT: ClassVar[str] = ""  # a parameter without which it is off
 
     def initialize(self, args: dict[str, str]) -> None:
-        try:
-            Instance(args).checkpoint(self.CHECKPOINT)
-        except CheckpointError as error:
-            self._model: Model = _Off(str(error))
-        else:
-            self._model = pkgutil.resolve_name(self.MODEL)()
+        cause = self._why_off(Instance(args))
+        self._model: Model = _Off(cause) if cause else pkgutil.resolve_name(self.MODEL)()
         self._model.initialize(args)
 
     def execute(self, requests: list[Any]) -> list[Any] | None:
@@ -32,6 +30,16 @@ class OptionalModel:
 
     def finalize(self) -> None:
         self._model.finalize()
+
+    def _why_off(self, instance: Instance) -> str:
+        if instance.model in os.environ.get(MODELS_OFF, "").split(","):
+            return "the server's --families leaves it out"
+        try:
+            if self.CHECKPOINT:
+                instance.checkpoint(self.CHECKPOINT)
+        except CheckpointError as error:
+            return str(error)
+        return ""
 
 
 class _Off(ConcurrentModel):

@@ -3,25 +3,17 @@
 import asyncio
 import time
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import triton_python_backend_utils as pb
 
-from tritone import errors
-from tritone.tensors import Tensors, pick
+from tritone.core import errors
+from tritone.core.tensors import Tensors, pick
 
-# A BLS call loses its callee's status code, so the message carries it too. Narrower kinds come first.
-_LABELS: dict[type[errors.TritoneError], str] = {
-    errors.TooLargeError: "invalid argument: too large: ",
-    errors.BusyError: "unavailable: busy: ",
-    errors.InvalidArgumentError: "invalid argument: ",
-    errors.NotFoundError: "not found: ",
-    errors.UnavailableError: "unavailable: ",
-    errors.CancelledError: "cancelled: ",
-    errors.TritoneError: "internal error: ",
-}
+# Triton gives this failure no code of its own in a BLS call, so its fixed words stand in for one.
+_QUEUE_FULL = "Exceeds maximum queue size"
 
 
 def response(outputs: Tensors, wanted: Iterable[str]) -> Any:
@@ -33,31 +25,34 @@ def error_response(error: BaseException) -> Any:
     if not isinstance(error, errors.TritoneError):
         pb.Logger.log_error(_ascii("".join(traceback.format_exception(error))))
         error = errors.TritoneError(f"{type(error).__name__}: {error}")
-    message = _ascii(_LABELS.get(type(error), "") + str(error))
-    return pb.InferenceResponse(error=pb.TritonError(message, getattr(pb.TritonError, error.code)))
+    return pb.InferenceResponse(
+        error=pb.TritonError(_ascii(error.labelled()), getattr(pb.TritonError, error.code))
+    )
 
 
 def arrays(tensors: Iterable[Any]) -> Tensors:
     return {tensor.name(): tensor.as_numpy() for tensor in tensors}
 
 
-def call(model: str, inputs: Tensors, outputs: Iterable[str]) -> Tensors:
+def call(
+    model: str, inputs: Tensors, outputs: Iterable[str], parameters: Mapping[str, str] | None = None
+) -> Tensors:
     """An ordinary BLS call, which blocks."""
     result = pb.InferenceRequest(
         model_name=model,
         inputs=[pb.Tensor(name, array) for name, array in inputs.items()],
         requested_output_names=list(outputs),
+        parameters=dict(parameters or {}),
         preferred_memory=pb.PreferredMemory(pb.TRITONSERVER_MEMORY_CPU),
     ).exec()
     if not result.has_error():
         return arrays(result.output_tensors())
     message = result.error().message()
-    for kind, label in _LABELS.items():
-        if message.startswith(label):
-            raise kind(message.removeprefix(label))
-    if "Exceeds maximum queue size" in message:
-        raise errors.BusyError(f"the queue of {model} is full; try again soon")
-    raise errors.UnavailableError(f"{model} did not answer: {message}")
+    raise errors.from_labelled(message) or (
+        errors.BusyError(f"the queue of {model} is full; try again soon")
+        if _QUEUE_FULL in message
+        else errors.UnavailableError(f"{model} did not answer: {message}")
+    )
 
 
 class Callee:
@@ -73,10 +68,14 @@ class Callee:
         self._pending: set[asyncio.Future[Tensors]] = set()
         self._heard = 0.0
 
-    async def __call__(self, inputs: Tensors, outputs: Iterable[str]) -> Tensors:
+    async def __call__(
+        self, inputs: Tensors, outputs: Iterable[str], parameters: Mapping[str, str] | None = None
+    ) -> Tensors:
         if not self._pending:
             self._heard = time.monotonic()
-        future = asyncio.get_running_loop().run_in_executor(self._threads, call, self._model, inputs, outputs)
+        future = asyncio.get_running_loop().run_in_executor(
+            self._threads, call, self._model, inputs, outputs, parameters
+        )
         self._pending.add(future)
         try:
             return await future

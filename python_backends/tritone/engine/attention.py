@@ -12,8 +12,8 @@ from torch import Tensor
 from torch.nn import functional
 from vllm.v1.attention.backends.triton_attn import TritonAttentionBackend, TritonAttentionImpl
 
-from tritone.engine import shared_kernel
-from tritone.engine.attention_kernel import attend_on_gpu
+from tritone.engine.kernels import shared_attention
+from tritone.engine.kernels.attention import attend_on_gpu
 
 
 @dataclass
@@ -70,8 +70,8 @@ def attend_grouped(
     query: Tensor, key: Tensor, value: Tensor, cache: Tensor, rows: RowMetadata, output: Tensor
 ) -> None:
     entries, counts = rows.places(cache.shape[2])
-    shared_kernel.store(key.flatten(1), value.flatten(1), cache, entries)
-    shared_kernel.attend_grouped(query, cache, rows.blocks, counts, output)
+    shared_attention.store(key.flatten(1), value.flatten(1), cache, entries)
+    shared_attention.attend_grouped(query, cache, rows.blocks, counts, output)
 
 
 def attend_in_torch(

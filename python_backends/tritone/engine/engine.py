@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tritone.engine.options import prepare_environment, vllm_config
-from tritone.engine.types import AnyJob, DecoderSpec, GroupJob, Progress, State
+from tritone.engine.types import AnyJob, DecoderSpec, Progress, State
 
 # Jobs that no listener waits for may fill this share of the slots and of the cache. vLLM never
 # preempts for a waiting request, so the rest is what lets a new caller start at once.
@@ -24,14 +24,14 @@ class Load(NamedTuple):
 class Engine:
     """Not thread-safe, and a process can hold only one."""
 
-    def __init__(self, spec: DecoderSpec, devices: list[str], options: dict[str, Any]) -> None:
+    def __init__(self, spec: DecoderSpec, runner: str, devices: list[str], options: dict[str, Any]) -> None:
         prepare_environment(devices[0].partition(":")[0])
         from vllm.v1.engine.core import EngineCore
         from vllm.v1.executor import Executor
 
         self._spec = spec
         self._folder = tempfile.TemporaryDirectory(prefix="tritone-engine-")
-        config = vllm_config(spec, devices, options, Path(self._folder.name))
+        config = vllm_config(spec, runner, devices, options, Path(self._folder.name))
         self._core = EngineCore(config, Executor.get_class(config), log_stats=False)
         self._scheduler = self._core.scheduler
         self._background_slots = max(1, int(config.scheduler_config.max_num_seqs * _BACKGROUND_SHARE))
@@ -81,7 +81,7 @@ class Engine:
             priority, _, name, job = heapq.heappop(self._held)
             stopping = SamplingParams(
                 max_tokens=job.max_tokens,
-                stop_token_ids=job.stops if isinstance(job, GroupJob) else [self._spec.stop_token],
+                stop_token_ids=list(job.stops) or [self._spec.stop_token],
                 extra_args={"job": job},
             )
             self._core.add_request(Request(name, job.prompt, stopping, None, priority=priority))

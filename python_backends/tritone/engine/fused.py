@@ -1,14 +1,14 @@
-"""The small parts of `decoder.Layers` as GPU kernels, most of them vLLM's. They may overwrite inputs."""
+"""The small parts of `nn.layers.Layers` as GPU kernels, most of them vLLM's. They may overwrite inputs."""
 
 import torch
 from torch import Tensor, nn
 from vllm import _custom_ops as ops
 
-from tritone.engine import rotary
-from tritone.engine.attention_kernel import attend_on_gpu
-from tritone.engine.decoder import Gate, Layers, RmsNormOfSum
-from tritone.engine.norm_kernel import FusedNormOfSum
-from tritone.engine.types import Heads
+from tritone.engine.kernels.attention import attend_on_gpu
+from tritone.engine.kernels.norm import FusedNormOfSum
+from tritone.nn import rotary
+from tritone.nn.heads import Heads
+from tritone.nn.layers import Gate, Layers, RmsNormOfSum
 
 
 def rotated(qkv: Tensor, heads: Heads, positions: Tensor) -> tuple[Tensor, ...]:

@@ -1,4 +1,4 @@
-"""The heavy parts of `decoder.Layers` as vLLM's: sharded, quantised and with a paged cache."""
+"""The heavy parts of `nn.layers.Layers` as vLLM's: sharded, quantised and with a paged cache."""
 
 from collections.abc import Callable
 from typing import Any
@@ -17,10 +17,10 @@ from vllm.model_executor.layers.linear import (
 from vllm.model_executor.models.utils import make_layers
 
 from tritone.engine.attention import RowAttentionBackend
-from tritone.engine.decoder import DecoderAttention
 from tritone.engine.fused import FusedLayers, rotated
-from tritone.engine.search.attention import BeamAttention, PackedAttention
-from tritone.engine.types import Heads
+from tritone.engine.runners.beams.attention import BeamAttention, PackedAttention
+from tritone.nn.heads import Heads
+from tritone.nn.layers import DecoderAttention
 
 
 class PagedRotaryAttention(nn.Module):
@@ -59,10 +59,10 @@ class VllmLayers(FusedLayers):
     def gate_and_up(self, width: int, inner: int, name: str) -> nn.Module:
         return MergedColumnParallelLinear(width, [inner, inner], **self._linear(name, bias=False))
 
-    def spread(self, width: int, inner: int, name: str) -> nn.Module:
+    def column_parallel(self, width: int, inner: int, name: str) -> nn.Module:
         return ColumnParallelLinear(width, inner, **self._linear(name))
 
-    def gather(self, inner: int, width: int, name: str, bias: bool = True) -> nn.Module:
+    def row_parallel(self, inner: int, width: int, name: str, bias: bool = True) -> nn.Module:
         return RowParallelLinear(inner, width, **self._linear(name, bias))
 
     def stack(self, count: int, block: Callable[[str], nn.Module], name: str) -> nn.ModuleList:

@@ -8,9 +8,9 @@ from vllm.model_executor.model_loader.base_loader import BaseModelLoader
 from vllm.model_executor.model_loader.weight_utils import default_weight_loader
 from vllm.utils.import_utils import resolve_obj_by_qualname
 
-from tritone.engine.decoder import Decoder
 from tritone.engine.layers import VllmLayers
 from tritone.engine.types import DecoderSpec
+from tritone.nn.decoder import Decoder
 
 
 class PagedDecoder(nn.Module):

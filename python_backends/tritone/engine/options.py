@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import pkgutil
 from pathlib import Path
 from typing import Any
 
@@ -36,18 +37,22 @@ def prepare_environment(device_type: str) -> None:
     os.environ.setdefault("NCCL_SOCKET_IFNAME", "lo")
 
 
-def vllm_config(spec: DecoderSpec, devices: list[str], options: dict[str, Any], folder: Path) -> Any:
+def vllm_config(
+    spec: DecoderSpec, runner: str, devices: list[str], options: dict[str, Any], folder: Path
+) -> Any:
     """`options` are vLLM's engine arguments and `tokens_per_step`. `folder` must outlive the engine."""
     from vllm import EngineArgs
     from vllm.plugins import load_general_plugins
 
-    options = _DEFAULTS | options
-    tokens_per_step = options.pop("tokens_per_step", 1 if spec.groups else 8)
+    runner_class = pkgutil.resolve_name(runner)
+    options = _DEFAULTS | {"tokens_per_step": runner_class.TOKENS_PER_STEP} | options
+    runner_class.check(spec, options)
+    tokens_per_step = options.pop("tokens_per_step")
     ranks = options.get("tensor_parallel_size", 1) * options.get("pipeline_parallel_size", 1)
     if devices == ["cpu"]:
         devices = devices * ranks
     # Room for the tokens that a step makes past a sequence's end, and for vLLM's unused block 0.
-    max_length = spec.max_entries + tokens_per_step + options["block_size"]
+    max_length = runner_class.max_entries(spec) + tokens_per_step + options["block_size"]
     fixed = {
         "model": str(folder),
         "load_format": plugin.LOAD_FORMAT,
@@ -65,6 +70,8 @@ def vllm_config(spec: DecoderSpec, devices: list[str], options: dict[str, Any], 
             "devices": devices,
             "eager": options.pop("enforce_eager", False),
             "rendezvous": str(folder / "rendezvous"),
+            "reserves_cache": runner_class.RESERVES_CACHE,
+            "runner": runner,
             "tokens_per_step": tokens_per_step,
         },
     }
@@ -74,10 +81,6 @@ def vllm_config(spec: DecoderSpec, devices: list[str], options: dict[str, Any], 
         raise ValueError("kv_cache_dtype must be auto or fp8")
     if not 1 <= tokens_per_step <= options["block_size"]:
         raise ValueError(f"tokens_per_step must be from 1 to block_size, which is {options['block_size']}")
-    if spec.groups and (tokens_per_step > 1 or options.get("pipeline_parallel_size", 1) > 1):
-        raise ValueError("this model allows neither pipeline_parallel_size nor tokens_per_step")
-    if spec.max_source:
-        _check_for_encoder(spec, options)
     if len(devices) != ranks:
         raise ValueError(
             f"tensor_parallel_size times pipeline_parallel_size is {ranks}, but the instance has "
@@ -90,13 +93,6 @@ def vllm_config(spec: DecoderSpec, devices: list[str], options: dict[str, Any], 
     (folder / "config.json").write_text(json.dumps(description), encoding="utf-8")
     load_general_plugins()
     config = EngineArgs(**options, **fixed).create_engine_config()
-    if spec.max_source:  # set afterwards, or vLLM would want a step to hold max_model_len tokens
+    if runner_class.RESERVES_CACHE:  # set afterwards, or vLLM would want a step to hold max_model_len tokens
         config.scheduler_config.enable_chunked_prefill = False
     return config
-
-
-def _check_for_encoder(spec: DecoderSpec, options: dict[str, Any]) -> None:
-    if options.get("pipeline_parallel_size", 1) > 1 or options.get("long_prefill_token_threshold"):
-        raise ValueError("an encoder allows neither pipeline_parallel_size nor long_prefill_token_threshold")
-    if options["max_num_batched_tokens"] < spec.max_source:
-        raise ValueError(f"max_num_batched_tokens must hold the longest source, which is {spec.max_source}")

@@ -29,12 +29,12 @@ def sample(logits: Tensor, settings: Tensor, seen: Tensor | None, draws: Tensor)
     return tokens.gather(1, torch.minimum(choice, last))[:, 0]
 
 
-class Race:
+class GumbelSampler:
     """Samples as `sample` does, but rounding seldom changes the token. It is for replies of many draws.
 
-    Each token has an exponential waiting time, divided by its chance, and the earliest wins. Rounding matters
-    only in a dead heat, whereas in `sample` it matters whenever the drawn token has a near equal in rank.
-    A draw selects a stretch of one fixed table of times.
+    Each token has an exponential waiting time, divided by its probability, and the earliest wins, which is
+    the Gumbel-max trick. Rounding matters only in a tie, whereas in `sample` it matters whenever the drawn
+    token has a near equal in rank. A draw selects a stretch of one fixed table of times.
     """
 
     def __init__(self, device: torch.device) -> None:
@@ -42,19 +42,19 @@ class Race:
         self._times = torch.from_numpy(times.clip(min=1e-12)).to(device)
 
     def __call__(self, logits: Tensor, settings: Tensor, seen: Tensor | None, draws: Tensor) -> Tensor:
-        tokens, chances, _, kept = _rank(logits, settings, seen)
+        tokens, probabilities, _, kept = _rank(logits, settings, seen)
         starts = (draws * (_TIMES - logits.shape[1])).long()
-        speeds = torch.where(kept, chances / self._times[starts + tokens], 0)
+        speeds = torch.where(kept, probabilities / self._times[starts + tokens], 0)
         return tokens.gather(1, speeds.argmax(1, keepdim=True))[:, 0]
 
 
 def _rank(logits: Tensor, settings: Tensor, seen: Tensor | None) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """From the likeliest token down: its id, its chance, the chances so far, and whether it may be drawn."""
+    """From the likeliest token down: its id, its probability, their sum so far, and if it may be drawn."""
     temperature, top_k, top_p, penalty = settings.split(1, dim=1)
     if seen is not None:
         logits = torch.where(seen, torch.where(logits < 0, logits * penalty, logits / penalty), logits)
     ranked, tokens = logits.sort(dim=1, descending=True, stable=True)
     rank = torch.arange(logits.shape[1], device=logits.device)
-    chances = torch.where(rank < top_k, ranked / temperature, -torch.inf).softmax(1)
-    cumulative = chances.cumsum(1)
-    return tokens, chances, cumulative, (cumulative - chances < top_p) & (chances > 0)
+    probabilities = torch.where(rank < top_k, ranked / temperature, -torch.inf).softmax(1)
+    cumulative = probabilities.cumsum(1)
+    return tokens, probabilities, cumulative, (cumulative - probabilities < top_p) & (probabilities > 0)

@@ -5,8 +5,6 @@ from typing import Any
 from vllm.v1.core.sched.scheduler import Scheduler
 from vllm.v1.request import Request
 
-from tritone.engine.types import SearchJob
-
 
 class MultiTokenScheduler(Scheduler):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -16,7 +14,7 @@ class MultiTokenScheduler(Scheduler):
         self.use_v2_model_runner = True  # selects the form of output that `Sequences` reads
         self.last_output: Any = None
         self.preemptions = 0
-        if self.vllm_config.additional_config["decoder"]["max_source"]:
+        if self.vllm_config.additional_config["reserves_cache"]:
             self._allocate = self.kv_cache_manager.allocate_slots
             self.kv_cache_manager.allocate_slots = self._allocate_whole
 
@@ -30,7 +28,7 @@ class MultiTokenScheduler(Scheduler):
         return super()._update_request_with_output(request, tokens)
 
     def _allocate_whole(self, request: Request, tokens: int, **options: Any) -> Any:
-        """A search takes its blocks when it starts. So it is never preempted, and is encoded only once."""
-        job: SearchJob = request.sampling_params.extra_args["job"]
+        """Give a job all its blocks when it starts."""
+        job = request.sampling_params.extra_args["job"]
         options["num_lookahead_tokens"] = job.entries - request.num_computed_tokens - tokens
         return self._allocate(request, tokens, **options)

@@ -1,24 +1,29 @@
 """What goes into the engine and what comes out."""
 
 import enum
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tritone.tensors import Array
+from tritone.core.tensors import Array
 
 # A search runs at the narrowest of these widths that holds its beams. Each width has its own CUDA graphs.
 BEAM_WIDTHS = (1, 4, 8, 16)
 MAX_STOPS = 4
 
+TOKEN_RUNNER = "tritone.engine.runners.tokens.runner:TokenRunner"
+BEAM_RUNNER = "tritone.engine.runners.beams.runner:BeamRunner"
+CODEBOOK_RUNNER = "tritone.engine.runners.codebooks.runner:CodebookRunner"
 
-class Heads(NamedTuple):
-    """Of attention with rotary positions."""
 
-    queries: int
-    keys: int
-    size: int
-    theta: float
-    positions: int
+@dataclass(frozen=True)
+class EngineSpec:
+    """A family's engine stage."""
+
+    model: str
+    runner: str  # module:class of a `runners.base.Runner`
+    parameter: str  # the one that holds the operator's options for vLLM
+    options: Mapping[str, object] = field(default_factory=dict)  # and their defaults
 
 
 @dataclass(frozen=True)
@@ -35,12 +40,6 @@ class DecoderSpec:
     stop_token: int
     penalised: tuple[int, ...] = ()  # tokens that the repetition penalty covers from the start
     max_source: int = 0  # the longest input of the encoder, if there is one
-    groups: bool = False  # whether it is a `GroupDecoder`
-
-    @property
-    def max_entries(self) -> int:
-        """The most entries that one job can have in the KV cache."""
-        return self.max_source + self.max_length * (BEAM_WIDTHS[-1] if self.max_source else 1)
 
 
 @dataclass(frozen=True)
@@ -62,6 +61,7 @@ class Job:
     sampling: Sampling
     seed: tuple[int, ...]
     priority: int = 0  # 0 has a listener waiting; larger numbers yield to smaller ones
+    stops: Sequence[int] = ()  # the tokens that end it, if not the decoder's own
 
     @property
     def max_tokens(self) -> int:
@@ -103,6 +103,7 @@ class SearchJob:
     prompt: list[int]
     search: Search
     priority: int = 0
+    stops: Sequence[int] = ()
 
     @property
     def max_tokens(self) -> int:
@@ -122,7 +123,7 @@ class GroupJob:
     rows: Array
     text: Sampling  # its lengths count positions of both kinds
     codes: Sampling
-    stops: list[int]
+    stops: Sequence[int]
     seed: tuple[int, ...]
     priority: int = 0
 
@@ -143,6 +144,11 @@ class State(enum.IntEnum):
     STOPPED = 1  # by its stop token
     CAPPED = 2  # by max_tokens
     FAILED = 3  # its numbers overflowed
+    RESTARTED = 4  # it ran on, so all its tokens so far are void, and it is generated again
+
+    @property
+    def final(self) -> bool:
+        return self not in (State.RUNNING, State.RESTARTED)
 
 
 class Progress(NamedTuple):
@@ -151,7 +157,3 @@ class Progress(NamedTuple):
     tokens: Array
     latents: Array | None
     state: State
-
-    def withdrawn(self) -> "Progress":
-        """The same form with no tokens, which says that the job starts again."""
-        return Progress(self.tokens[:0], None if self.latents is None else self.latents[:0], State.RUNNING)

@@ -1,5 +1,6 @@
 """A vLLM worker: one device, its share of the model and of the KV cache, and a `Runner`."""
 
+import pkgutil
 from typing import Any
 
 import torch
@@ -13,9 +14,6 @@ from vllm.v1.worker.gpu_worker import init_worker_distributed_environment
 from vllm.v1.worker.worker_base import CompilationTimes, WorkerBase
 
 from tritone.engine.attention import RowAttentionBackend
-from tritone.engine.groups.runner import GroupRunner
-from tritone.engine.runner import Runner
-from tritone.engine.search.runner import SearchRunner
 
 _CPU_CACHE_BYTES = 2 << 30
 
@@ -39,8 +37,7 @@ class Worker(WorkerBase):
         with set_current_vllm_config(self.vllm_config):
             self._model = get_model(vllm_config=self.vllm_config)
         self._attention = self.compilation_config.static_forward_context
-        spec = self._model.spec
-        runner = SearchRunner if spec.max_source else GroupRunner if spec.groups else Runner
+        runner = pkgutil.resolve_name(self.vllm_config.additional_config["runner"])
         self._runner = runner(self.vllm_config, self._model, self.device)
 
     def get_model(self) -> torch.nn.Module:

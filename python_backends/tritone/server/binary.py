@@ -15,8 +15,8 @@ from pathlib import Path
 
 import filelock
 
-from tritone.errors import UnavailableError
-from tritone.home import home
+from tritone.core.errors import UnavailableError
+from tritone.core.home import home
 
 _WHEEL = "nvidia-pytriton==0.7.0"  # Triton 2.51.0
 _WHEEL_SHA256 = "21f063ff93bb426d0c06b7a55e7eb9efcfe62c0dddd9a908e9877e18710128df"

@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from google.protobuf import text_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelInstanceGroup
 
-from tritone.errors import InvalidArgumentError, quoted
-from tritone.server import packing, placing, repository
-from tritone.server.families import DEFAULT, FAMILIES
+from tritone import families
+from tritone.core.errors import InvalidArgumentError, quoted
+from tritone.families.base import Family
+from tritone.server import configs, packing, placing, repository
 
 _PREFIX = re.compile(r"([A-Za-z0-9][A-Za-z0-9_.-]{0,63})?")
 
@@ -31,21 +31,21 @@ if sys.version_info[:2] != {version}:
 class Export:
     """Models go by their names without the prefix. A model with an empty list of GPUs runs on the CPU."""
 
+    chosen: Sequence[Family]
     prefix: str = ""
     gpus: Mapping[str, Sequence[int]] = field(default_factory=dict)
     instances: Mapping[str, int] = field(default_factory=dict)
     parameters: Mapping[str, str] = field(default_factory=dict)
     pack: bool = False
-    families: Sequence[str] = DEFAULT
 
     @property
     def _packages(self) -> Path:
         """Inside a model, since Triton takes every folder of a repository for one."""
-        return Path(self.prefix + FAMILIES[self.families[0]].engine, "packages")
+        return Path(self.prefix + self.chosen[0].engine.model, "packages")
 
     def write(self, folder: Path, replace: bool = False) -> list[str]:
         """Add the models to the repository `folder`, all or none, and return their names."""
-        models = configurations(self.families)
+        sources, models = families.folders(self.chosen), configurations(self.chosen)
         self._check(models)
         # A server that polls the folder must find an ensemble's steps before the ensemble.
         order = sorted(models, key=lambda name: models[name].HasField("ensemble_scheduling"))
@@ -53,7 +53,7 @@ class Export:
         self._check_keeps_packages(folder, names)
         with placing.staged(folder, names, replace) as stage:
             for name in order:
-                self._write_model(stage, name, models[name])
+                self._write_model(stage, sources[name], models[name])
             if self.pack:
                 packing.copy_packages(stage / self._packages)
         return names
@@ -65,7 +65,7 @@ class Export:
                 "and '-', and start with a letter or a digit"
             )
         choices = [
-            ("a model that can use a GPU", self.gpus, gpu_models(self.families)),
+            ("a model that can use a GPU", self.gpus, gpu_models(self.chosen)),
             ("a model with instances", self.instances, [n for n in models if models[n].instance_group]),
             ("a parameter", self.parameters, {key for model in models.values() for key in model.parameters}),
         ]
@@ -76,7 +76,7 @@ class Export:
     def _check_keeps_packages(self, folder: Path, names: Sequence[str]) -> None:
         """Models of an earlier export that stay can have their packages in a model that goes."""
         emptied = set(names) - ({self._packages.parent.name} if self.pack else set())
-        for model in repository.models_of(FAMILIES):
+        for model in families.folders(families.installed().values()):
             if (name := self.prefix + model) in names:
                 continue
             packages = packing.packages_of(folder / name / "environment")
@@ -86,45 +86,38 @@ class Export:
                     "and the earlier export's --families, or remove that model"
                 )
 
-    def _write_model(self, stage: Path, name: str, model: ModelConfig) -> None:
-        source, target = repository.default_repository() / name, stage / f"{self.prefix}{name}"
+    def _write_model(self, stage: Path, source: Path, config: ModelConfig) -> None:
+        name, target = source.name, stage / f"{self.prefix}{source.name}"
         (target / "1").mkdir(parents=True)
-        config = repository.with_prefix((source / "config.pbtxt").read_text("utf-8"), self.prefix)
-        if name in self.gpus or name in self.instances:
-            config = repository.with_group(config, self._group(name, model.instance_group[0]))
-        for key, value in self.parameters.items():
-            if key in model.parameters:
-                config = repository.with_parameter(config, key, value)
-        if model.backend == "python":
+        for step in config.ensemble_scheduling.step:  # the other models take the prefix from their own names
+            step.model_name = self.prefix + step.model_name
+        if name in self.gpus:
+            kind = f"KIND_GPU gpus: {list(self.gpus[name])}" if self.gpus[name] else "KIND_CPU"
+            configs.set_group(config, f"kind: {kind} count: {config.instance_group[0].count}")
+        if name in self.instances:
+            config.instance_group[0].count = self.instances[name]
+        for key in self.parameters.keys() & config.parameters.keys():
+            config.parameters[key].string_value = self.parameters[key]
+        if config.backend == "python":
             code = _PREAMBLE + (source / "1/model.py").read_text("utf-8")
             if self.pack:
                 version = sys.version_info[:2]
                 code = _PYTHON_CHECK.format(version=version, name="{}.{}".format(*version)) + code
                 packing.write_environment(target / "environment", stage / self._packages)
-                path = "$$TRITON_MODEL_DIRECTORY/environment"
-                config = repository.with_parameter(config, "EXECUTION_ENV_PATH", path)
+                config.parameters["EXECUTION_ENV_PATH"].string_value = "$$TRITON_MODEL_DIRECTORY/environment"
             (target / "1/model.py").write_text(code, "utf-8")
         else:
             (target / "1/.gitkeep").touch()  # git and object stores drop an empty folder
-        (target / "config.pbtxt").write_text(config, "utf-8")
-
-    def _group(self, name: str, default: ModelInstanceGroup) -> str:
-        kind = ModelInstanceGroup.Kind.Name(default.kind)
-        if name in self.gpus:
-            kind = f"KIND_GPU gpus: {list(self.gpus[name])}" if self.gpus[name] else "KIND_CPU"
-        return f"kind: {kind} count: {self.instances.get(name, default.count)}"
+        configs.write(target, config, source)
 
 
-def configurations(families: Collection[str] = DEFAULT) -> dict[str, ModelConfig]:
-    files = [
-        repository.default_repository() / name / "config.pbtxt" for name in repository.models_of(families)
-    ]
-    return {file.parent.name: text_format.Parse(file.read_text("utf-8"), ModelConfig()) for file in files}
+def configurations(chosen: Collection[Family]) -> dict[str, ModelConfig]:
+    return {name: configs.read(folder) for name, folder in families.folders(chosen).items()}
 
 
-def gpu_models(families: Collection[str]) -> list[str]:
+def gpu_models(chosen: Collection[Family]) -> list[str]:
     return [
         name
-        for name, model in configurations(families).items()
+        for name, model in configurations(chosen).items()
         if any(group.kind == ModelInstanceGroup.KIND_AUTO for group in model.instance_group)
     ]

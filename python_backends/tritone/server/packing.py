@@ -13,7 +13,7 @@ from importlib.util import cache_from_source
 from pathlib import Path
 
 import tritone
-from tritone.errors import UnavailableError
+from tritone.core.errors import UnavailableError
 
 # Triton 2.51 runs this. Later releases only check that it exists, and set PATH in the same way.
 _ACTIVATE = """export PATH="$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd):$PATH"
@@ -73,9 +73,10 @@ def copy_packages(folder: Path) -> None:
 
 
 def _needed() -> list[metadata.Distribution]:
-    """Tritone comes first."""
+    """Tritone comes first. Packages that add a family are among them."""
     found: dict[str, metadata.Distribution] = {}
-    wanted, seen = [("tritone", "server")], set()
+    plugins = {entry.dist.name for entry in metadata.entry_points(group="tritone.families") if entry.dist}
+    wanted, seen = [*((name, "") for name in sorted(plugins)), ("tritone", "server")], set()
     try:
         metadata.distribution("vllm")  # which brings `packaging`
         from packaging.requirements import Requirement

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tritone.errors import InvalidArgumentError
+from tritone.core.errors import InvalidArgumentError
 
 _MARK = "tritone-export.json"  # a folder that has this file may be replaced, whatever its format
 

@@ -18,9 +18,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from tritone import roster
-from tritone.errors import InvalidArgumentError, UnavailableError
-from tritone.home import home
+from tritone.core import liveness
+from tritone.core.errors import InvalidArgumentError, UnavailableError
+from tritone.core.home import home
 from tritone.server import binary
 from tritone.server.repository import STAGE_DEFAULTS
 
@@ -100,10 +100,10 @@ class Server:
             ]
         self._regions = f"tritone_{secrets.token_hex(8)}_"
         command.append(f"--backend-config=python,shm-region-prefix-name={self._regions}")
-        self._folder = tempfile.TemporaryDirectory(prefix="tritone-roster-")
-        self._roster = roster.Roster(Path(self._folder.name))
+        self._folder = tempfile.TemporaryDirectory(prefix="tritone-liveness-")
+        self._liveness = liveness.LivenessMonitor(Path(self._folder.name))
         self._command = [*command, *flags]
-        self._variables = _environment(found) | dict(variables) | {roster.VARIABLE: self._folder.name}
+        self._variables = _environment(found) | dict(variables) | {liveness.VARIABLE: self._folder.name}
         self._watcher = threading.Thread(target=self._watch, daemon=True)
         self._lock, self._stopping, self._over = threading.Lock(), False, threading.Event()
         self._start("wb")
@@ -133,9 +133,9 @@ class Server:
         try:
             with self._lock:
                 self._stopping = True
-                self._roster.drain()
+                self._liveness.drain()
             deadline = time.monotonic() + self._drain_seconds
-            while self.running and not self._roster.drained() and time.monotonic() < deadline:
+            while self.running and not self._liveness.drained() and time.monotonic() < deadline:
                 time.sleep(_WATCH_SECONDS)
             self.process.terminate()
             self._over.wait(_STOP_SECONDS)
@@ -159,7 +159,7 @@ class Server:
 
     def _comes_up(self) -> bool:
         while not self._ready():
-            if self._stopping or self.process.poll() is not None or self._roster.dead():
+            if self._stopping or self.process.poll() is not None or self._liveness.dead():
                 return False
             time.sleep(_WATCH_SECONDS)
         return True
@@ -172,7 +172,7 @@ class Server:
                     if self._stopping:
                         return
                     print(f"tritone: {cause}; starting the server again", file=sys.stderr, flush=True)
-                    self._roster.clear()
+                    self._liveness.clear()
                     self._start("ab")
                 if not self._comes_up():
                     if not self._stopping:
@@ -185,7 +185,7 @@ class Server:
     def _next_failure(self) -> str:
         """Empty if the server ends of its own accord."""
         while (status := self.process.poll()) is None:
-            if dead := self._roster.dead():
+            if dead := self._liveness.dead():
                 return f"{', '.join(dead)} has failed"
             time.sleep(_WATCH_SECONDS)
         return f"tritonserver was ended by signal {-status}" if status < 0 else ""

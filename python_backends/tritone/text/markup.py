@@ -8,7 +8,7 @@ import html
 import re
 from typing import NamedTuple
 
-from tritone.errors import InvalidArgumentError, quoted
+from tritone.core.errors import InvalidArgumentError, quoted
 from tritone.text.characters import UNSPACED, cleaned
 
 PARAGRAPH_PAUSE = 0.6  # seconds

@@ -3,17 +3,24 @@
 import re
 from collections.abc import Mapping
 
-from tritone.errors import InvalidArgumentError, quoted
+from tritone.core import tensors
+from tritone.core.errors import InvalidArgumentError, quoted
 from tritone.text.characters import LETTER, cleaned, lower, unstyled
 from tritone.text.reading import Replacement
 
 MOST_ENTRIES = 10_000
 LONGEST_WRITTEN, LONGEST_SPOKEN = 100, 200  # characters
 MOST_ADDED = 1_000_000  # characters that a list may add to one text
+_LONGEST_LISTING = 200_000
 
 
 # An entry matches whole tokens, so that "cat" leaves "catalog" alone, and "1" leaves "1.5".
 _TOKEN = re.compile(rf"{LETTER}++|[0-9]++(?:[.,][0-9]++)*+|.", re.S)
+
+
+def of_request(inputs: tensors.Tensors) -> dict[str, str] | None:
+    listing = tensors.string(inputs, "pronunciations", longest=_LONGEST_LISTING)
+    return parse(listing) if listing else None
 
 
 def parse(listing: str) -> dict[str, str]:

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import NamedTuple
 
-from tritone.errors import InvalidArgumentError
 from tritone.text import languages, markup
 from tritone.text.characters import CLOSERS
 from tritone.text.detect import detect
@@ -12,21 +10,11 @@ from tritone.text.normalize import read
 from tritone.text.pronunciation import Pronunciations
 from tritone.text.reading import Reading
 from tritone.text.split import cut
+from tritone.text.types import Segment, no_segments
 
 # XTTS may say a closing full stop aloud in these languages, and may invent speech if no mark is left.
 _SPEAKS_FULL_STOP = {"fr", "it", "pt"}
 _FULL_STOP = re.compile(rf"(?<![.])\.(?=[ {CLOSERS}]{{0,4}}$)")
-
-
-class Segment(NamedTuple):
-    reading: str  # in lower case, but for a few German words
-    written: str
-    pause: float = 0.0
-    pause_before: float = 0.0
-
-    @property
-    def text(self) -> str:
-        return self.reading.lower()
 
 
 def language_of(text: str, language: str, likely: Collection[str] = languages.LIMITS) -> str:
@@ -40,7 +28,10 @@ def segments(
     pronunciations: Mapping[str, str] | None = None,
     fits: Callable[[str], bool] = lambda reading: True,
 ) -> list[Segment]:
-    """A segment is within its language's limit, and is made shorter until it `fits`."""
+    """A segment is within its language's limit, and is made shorter until it `fits`.
+
+    Its reading is in lower case, but for a few German words.
+    """
     listed = Pronunciations(pronunciations) if pronunciations else None
     passages, last_pause = markup.passages(text)
     found: list[Segment] = []
@@ -52,7 +43,7 @@ def segments(
             found.append(Segment(spoken, " ".join(written.split()), 0.0, pause_before))
             pause_before = 0.0
     if not found:
-        raise InvalidArgumentError("text has nothing to say" if text.strip() else "text is empty")
+        raise no_segments(text)
     if last_pause:
         found[-1] = found[-1]._replace(pause=last_pause)
     return found

@@ -3,7 +3,7 @@
 import hashlib
 import unicodedata
 
-from tritone.errors import InvalidArgumentError, quoted
+from tritone.core.errors import InvalidArgumentError, quoted
 
 LONGEST = 100
 _HIDDEN = ("Cc", "Cs", "Zl", "Zp")  # controls, halves of pairs and line breaks

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tritone.tensors import Tensors
+from tritone.core.tensors import Tensors
 
 FORMAT = 1
 _HEADER = "voice.json"

@@ -12,8 +12,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from tritone.errors import InvalidArgumentError, NotFoundError, UnavailableError, quoted
-from tritone.home import home
+from tritone.core.errors import InvalidArgumentError, NotFoundError, UnavailableError, quoted
+from tritone.core.home import home
 from tritone.voices import names, record
 from tritone.voices.record import Record, UnreadableError
 

@@ -23,7 +23,7 @@ from TTS.tts.layers.xtts.tokenizer import VoiceBpeTokenizer
 from TTS.tts.models.xtts import Xtts
 
 CASES = json.loads(Path(__file__).with_name("cases.json").read_text(encoding="utf-8"))
-NANO = Path(__file__).parents[3] / "python_backends/tritone/xtts/nano"
+NANO = Path(__file__).parents[3] / "python_backends/tritone/families/xtts/checkpoint/nano"
 SMALL = {"gpt_layers": 3, "gpt_n_model_channels": 128, "gpt_n_heads": 2, "decoder_input_dim": 128}
 
 

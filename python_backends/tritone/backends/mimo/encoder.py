@@ -1,64 +1,7 @@
-"""mimo_encoder: audio files to codes, batched across requests."""
+"""Model repositories from earlier releases name these classes."""
 
-import asyncio
-import io
-from concurrent.futures import ThreadPoolExecutor
-
-import numpy as np
-import soundfile
-
-from tritone import tensors
-from tritone.backends.instance import Instance
-from tritone.backends.mimo import open_codec
-from tritone.backends.model import ConcurrentModel, Request
-from tritone.errors import InvalidArgumentError, TooLargeError
-from tritone.mimo.codec.encoder import Encoder, Piece
-from tritone.mimo.codec.mel import Mel
-from tritone.mimo.codec.recordings import Recordings
-from tritone.tensors import Array, Tensors
-
-_CHANNELS = 8  # as many as the published language model uses
-_MAX_FILES = 1024
-_READERS = 4
-_WARM_UP_SECONDS = (1, 2, 3, 5, 8, 12, 20, 30, 60, 120)
+from tritone.backends.optional import OptionalModel
 
 
-class EncoderModel(ConcurrentModel):
-    def load(self, instance: Instance) -> None:
-        checkpoint = open_codec(instance)
-        self._quantizers = checkpoint.config.num_quantizers
-        instance.gpu_dtype = "bfloat16"
-        device, dtype = instance.use_torch()
-        self._encoder, mel = Encoder(checkpoint, device, dtype), Mel(checkpoint.config)
-        self._thread = ThreadPoolExecutor(1, initializer=instance.use_torch)
-        self._readers = ThreadPoolExecutor(_READERS, initializer=instance.use_torch)
-        batch_seconds = instance.number("max_batch_seconds", 120 if device.type == "cuda" else 60)
-        most_seconds = instance.number("max_audio_seconds", 4 * 3600)
-        self._recordings = Recordings(mel, self._encode, self._readers, batch_seconds, most_seconds)
-        if device.type == "cuda":
-            self._thread.submit(self._warm_up, mel).result()
-
-    async def answer(self, request: Request) -> Tensors:
-        inputs, files = request.inputs, request.inputs["audio_files"]
-        if not 1 <= len(files) <= _MAX_FILES:
-            kind = TooLargeError if len(files) else InvalidArgumentError
-            raise kind(f"audio_files must hold 1 to {_MAX_FILES:,} files, not {len(files):,}")
-        channels = tensors.integer(inputs, "channels", min(_CHANNELS, self._quantizers), 1, self._quantizers)
-        seconds = tensors.integer(inputs, "first_seconds", 0, 0, 2**31 - 1) or None
-        named = {f"audio_files[{index}]": bytes(file) for index, file in enumerate(files)}
-        codes = await self._recordings.encode(named, channels, seconds)
-        return {"codes": np.concatenate(codes), "lengths": tensors.lengths_of(codes)}
-
-    async def _encode(self, batch: list[Piece], due: float) -> list[Array]:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, self._encoder, batch)
-
-    def _warm_up(self, mel: Mel) -> None:
-        """Each size of matrix product may need a kernel that has not been loaded yet."""
-        soundfile.write(file := io.BytesIO(), np.zeros(16_000), 16_000, format="WAV")
-        [second] = mel.pieces(file.getvalue(), "silence")
-        for seconds in _WARM_UP_SECONDS:
-            self._encoder([Piece(second.repeat(seconds, 1), self._quantizers)])
-
-    def close(self) -> None:
-        self._readers.shutdown(cancel_futures=True)
-        self._thread.shutdown()
+class EncoderModel(OptionalModel):
+    MODEL = "tritone.families.mimo.stages.encoder:EncoderModel"

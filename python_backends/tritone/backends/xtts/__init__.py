@@ -1,8 +1,1 @@
-"""The XTTS models, one module each."""
-
-from tritone.backends.instance import Instance
-from tritone.xtts.checkpoint import Checkpoint
-
-
-def open_checkpoint(instance: Instance) -> Checkpoint:
-    return Checkpoint(instance.checkpoint("model"))
+"""Old import paths, and nothing else. The code is in `tritone.families`."""

@@ -1,74 +1,7 @@
-"""xtts_voices: add, list and remove stored voices."""
+"""Model repositories from earlier releases name these classes."""
 
-from pathlib import Path
-
-import numpy as np
-
-from tritone import tensors
-from tritone.backends import wire
-from tritone.backends.instance import Instance
-from tritone.backends.model import BlockingModel
-from tritone.errors import InvalidArgumentError, quoted
-from tritone.tensors import Tensors
-from tritone.voices import names
-from tritone.voices.record import Record
-from tritone.voices.store import Store
-from tritone.xtts import voice
-from tritone.xtts.voice import Voice
+from tritone.backends.optional import OptionalModel
 
 
-class VoicesModel(BlockingModel):
-    def load(self, instance: Instance) -> None:
-        self._store = Store()
-        self._conditioning = instance.sibling("xtts_conditioning", "xtts")
-
-    def answer(self, inputs: Tensors) -> Tensors:
-        actions = {"add": self._add, "list": self._list, "remove": self._remove}
-        if (action := tensors.string(inputs, "action")) not in actions:
-            raise InvalidArgumentError(f"action must be add, list or remove, not {quoted(action)}")
-        return actions[action](inputs)
-
-    def _add(self, inputs: Tensors) -> Tensors:
-        name = names.checked(tensors.string(inputs, "name"))
-        checkpoint, builtin = self._describe()
-        if name in builtin:
-            raise InvalidArgumentError(f"voice {quoted(name)} is built in; use another name")
-        if not tensors.string(inputs, "voice") and inputs.keys().isdisjoint(
-            ("reference_audio", *Voice._fields)
-        ):
-            raise InvalidArgumentError(
-                "add needs reference_audio, voice, or gpt_cond_latent with speaker_embedding"
-            )
-        arrays = wire.call(self._conditioning, tensors.pick(inputs, voice.INPUTS), Voice._fields)
-        self._store.add(Record(name, checkpoint, arrays), tensors.flag(inputs, "replace"))
-        return _rows([(name, "stored", checkpoint)])
-
-    def _list(self, inputs: Tensors) -> Tensors:
-        checkpoint, builtin = self._describe()
-        stored = []
-        for found in self._store.scan():
-            if isinstance(found, Path):
-                stored.append((ascii(found.name)[1:-1], "unreadable", ""))
-            else:
-                kind = "stored" if found.checkpoint == checkpoint else "other-checkpoint"
-                stored.append((found.name, kind, found.checkpoint))
-        return _rows([(name, "built-in", checkpoint) for name in builtin] + sorted(stored))
-
-    def _remove(self, inputs: Tensors) -> Tensors:
-        name = names.checked(tensors.string(inputs, "name"))
-        if self._store.stamp(name) is None and name in self._describe()[1]:
-            raise InvalidArgumentError(f"voice {quoted(name)} is built in, so it cannot be removed")
-        self._store.remove(name)
-        return _rows([])
-
-    def _describe(self) -> tuple[str, list[str]]:
-        """Asked each time, since that model can be reloaded with another checkpoint."""
-        outputs = wire.call(
-            self._conditioning, {"describe": np.array([True])}, ("checkpoint", "builtin_voices")
-        )
-        return tensors.string(outputs, "checkpoint"), tensors.strings(outputs, "builtin_voices")
-
-
-def _rows(rows: list[tuple[str, str, str]]) -> Tensors:
-    columns = enumerate(("names", "kinds", "checkpoints"))
-    return {name: tensors.of_strings(row[number] for row in rows) for number, name in columns}
+class VoicesModel(OptionalModel):
+    MODEL = "tritone.families.xtts.stages.voices:VoicesModel"

@@ -4,8 +4,8 @@ import argparse
 import signal
 import sys
 
-from tritone.errors import TritoneError
-from tritone.server import families
+from tritone import families
+from tritone.core.errors import TritoneError
 from tritone.server.gateway import serving
 from tritone.server.gateway.settings import Settings
 

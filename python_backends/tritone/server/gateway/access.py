@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
-from tritone.errors import quoted
+from tritone.core.errors import quoted
 from tritone.server.gateway.settings import Settings
 
 _ADVICE = "add the origin to TRITONE_API_ORIGINS, or set TRITONE_API_KEY"

@@ -5,6 +5,7 @@ import contextlib
 
 from fastapi import FastAPI, Request, Response
 
+from tritone import families
 from tritone.server.gateway import coqui_api, errors, openai_api, page, voices_api, websocket, xtts_api
 from tritone.server.gateway.service import Service, Shared
 from tritone_client import NotFound, Unavailable
@@ -15,11 +16,10 @@ _HEALTH_SECONDS = 5
 def create(service: Service) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)  # FastAPI's own pages load scripts from elsewhere
     app.state.service = service
-    families = service.settings.families
-    if "xtts" in families or "mimo" in families:
+    if service.speaking:
         for module in (openai_api, websocket):
             app.include_router(module.router)
-    if "xtts" in families:
+    if any(speech.voice_store for speech in service.speaking.values()):
         for module in (voices_api, coqui_api, xtts_api, page):
             app.include_router(module.router)
     else:
@@ -31,7 +31,7 @@ def create(service: Service) -> FastAPI:
 
 
 async def _health(service: Shared) -> dict[str, str]:
-    for model in (f"{family}_stream" for family in service.settings.families):
+    for model in (f"{family.name}_stream" for family in service.settings.families):
         if not await _ready(service, model):
             raise Unavailable(
                 f"Triton cannot be reached, or its model {service.settings.prefix}{model} is not ready"
@@ -46,7 +46,9 @@ async def _ready(service: Service, model: str) -> bool:
 
 
 async def _no_speech(*_: object) -> None:
-    raise NotFound("this server has no such route; most routes need xtts in its --families")
+    raise NotFound(
+        f"this server has no such route; most routes need {families.default().name} in its --families"
+    )
 
 
 async def _failure(request: Request, error: Exception) -> Response:

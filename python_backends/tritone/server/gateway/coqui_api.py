@@ -11,7 +11,7 @@ from pydantic import Field
 
 from tritone.server.gateway import encoding, responses
 from tritone.server.gateway.encoding import Encoding
-from tritone.server.gateway.fields import Sampling
+from tritone.server.gateway.fields import CoquiSampling
 from tritone.server.gateway.service import Shared
 from tritone.text.languages import LIMITS
 from tritone_client import InvalidArgument, NotFound, Voice
@@ -21,7 +21,7 @@ router = APIRouter()
 _Numbers = Annotated[list[float], Field(min_length=1, max_length=8192, fail_fast=True)]
 
 
-class SpeechRequest(Sampling):
+class SpeechRequest(CoquiSampling):
     text: str
     gpt_cond_latent: Annotated[list[_Numbers], Field(min_length=1, max_length=1024, fail_fast=True)]
     speaker_embedding: _Numbers
@@ -39,7 +39,7 @@ class SpeechRequest(Sampling):
 
 @router.post("/clone_speaker")
 async def clone_speaker(wav_file: UploadFile, service: Shared) -> Response:
-    return Response(_json(await service.client.clone(await wav_file.read())), media_type="application/json")
+    return Response(_json(await service.clone(await wav_file.read())), media_type="application/json")
 
 
 @router.post("/tts_stream")
@@ -47,14 +47,16 @@ async def tts_stream(body: SpeechRequest, service: Shared) -> Response:
     how, options = Encoding("pcm"), body.sampling()
     options["voice"] = body.voice
     header = encoding.wav_header(how.rate, 0) if body.add_wav_header else b""
-    return responses.audio(service.client.stream(body.text, **options), how, header)
+    return responses.audio(service.client.stream(body.text, model=service.store, **options), how, header)
 
 
 @router.post("/tts")
 async def tts(body: SpeechRequest, service: Shared) -> Response:
     options = body.sampling()
     options["voice"] = body.voice
-    wav = await encoding.whole(await service.client.speak(body.text, **options), Encoding("wav"))
+    wav = await encoding.whole(
+        await service.client.speak(body.text, model=service.store, **options), Encoding("wav")
+    )
     return Response(b'"%b"' % base64.b64encode(wav), media_type="application/json")
 
 
@@ -64,7 +66,7 @@ async def studio_speakers(service: Shared) -> Response:
     entries = []
     for name in await service.names():
         with contextlib.suppress(NotFound):  # removed meanwhile
-            entries.append(pydantic_core.to_json(name) + b":" + _json(await service.client.clone(name)))
+            entries.append(pydantic_core.to_json(name) + b":" + _json(await service.clone(name)))
     return Response(b"{%b}" % b",".join(entries), media_type="application/json")
 
 

@@ -10,8 +10,8 @@ from typing import BinaryIO, Literal, NamedTuple, cast
 import numpy as np
 import soxr
 
+from tritone.audio.encode import FORMATS, Encoded, Format
 from tritone_client import Audio
-from tritone_client.narration.formats import FORMATS, Encoded, Format
 
 Kind = Literal["mp3", "opus", "aac", "flac", "wav", "pcm", "mulaw"]
 RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)  # those that MP3 and AAC both have

@@ -24,8 +24,6 @@ def describe(error: Exception) -> tuple[int, dict[str, Any]]:
     status, message, param = 500, str(error), None
     if isinstance(error, TritoneError):
         status = next((_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), 500)
-        if message.startswith("Request for unknown model"):  # no fault of the caller's
-            status = 503
     elif isinstance(error, HTTPException):
         status, message = error.status_code, error.detail
     elif isinstance(error, RequestValidationError | pydantic.ValidationError):

@@ -1,6 +1,7 @@
 """The fields of a request for speech, as the client's options. Triton checks their ranges."""
 
 import base64
+import functools
 from typing import Annotated, Any, cast
 
 import babel
@@ -11,16 +12,18 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainValidator,
+    create_model,
     field_validator,
 )
 
+from tritone import families
+from tritone.families.base import Option
 from tritone.server.gateway.encoding import RATES, Encoding, Kind
 from tritone.server.gateway.service import OPENAI_VOICES, Service
 from tritone.text.languages import LIMITS
-from tritone.xtts.voice import MAX_REFERENCES
+from tritone.voices import MAX_REFERENCES
 from tritone_client import InvalidArgument, SpeechOptions
 
-MIMO = "mimo"
 _LANGUAGES = {babel.Locale("en").languages[code].lower(): code for code in LIMITS}
 
 
@@ -78,7 +81,6 @@ class Sampling(BaseModel):
     temperature: float | None = None
     top_p: float | None = None
     top_k: int | None = None
-    repetition_penalty: float | None = None
     min_tokens: int | None = None
     max_tokens: int | None = None
 
@@ -92,18 +94,24 @@ class Sampling(BaseModel):
         return cast(SpeechOptions, self.model_dump(include=set(Sampling.model_fields), exclude_none=True))
 
 
-class _MimoFields(BaseModel):
-    """Read only for MiMo: for XTTS they are unknown fields, whatever they hold."""
+class CoquiSampling(Sampling):
+    repetition_penalty: float | None = None
 
-    instruction: str | None = Field(default=None, validation_alias="instructions")
-    think: bool | None = None
-    audio_temperature: float | None = None
-    audio_top_p: float | None = None
-    audio_top_k: int | None = None
-    lookahead: int | None = None
+    def sampling(self) -> SpeechOptions:
+        return super().sampling() | cast(SpeechOptions, {"repetition_penalty": self.repetition_penalty})
 
 
-class Speech(Sampling):
+@functools.cache
+def _fields_of(options: tuple[Option, ...]) -> type[BaseModel]:
+    """A family's own. To every other family they are unknown fields, whatever they hold."""
+    fields: dict[str, Any] = {
+        each.name: (each.kind | None, Field(None, validation_alias=AliasChoices(*each.fields or [each.name])))
+        for each in options
+    }
+    return create_model("Options", **fields)
+
+
+class SpeechFields(Sampling):
     """OpenAI's fields but for the text, with those of vLLM-Omni and Auralis."""
 
     model_config = ConfigDict(extra="allow")
@@ -114,12 +122,6 @@ class Speech(Sampling):
     response_format: Kind = "mp3"
     sample_rate: Annotated[int, AfterValidator(_rate)] | None = None
     pronunciations: str | None = None
-    gpt_cond_len: int | None = None
-    gpt_cond_chunk_len: int | None = None
-    max_ref_len: int | None = Field(
-        default=None, validation_alias=AliasChoices("max_ref_length", "max_ref_len")
-    )
-    enhance_speech: bool = False
     do_sample: bool = True
 
     @property
@@ -127,33 +129,18 @@ class Speech(Sampling):
         return Encoding(self.response_format, self.sample_rate)
 
     async def options(self, service: Service) -> dict[str, Any]:
-        """For the client's `speak` and `stream`. They name a `model` only if it is MiMo."""
-        voice = self.voice if self.ref_audio is None else self.ref_audio  # OpenAI's client must send a voice
-        if self.model in (MIMO, "mimo_stream") or (
-            self.model is None and "xtts" not in service.settings.families
-        ):
-            service.require(MIMO, "the model mimo")
-            options = self._for_mimo()
-            if voice not in OPENAI_VOICES:
-                options["voice"] = voice
-        else:
-            service.require("xtts", "every model but mimo means XTTS, which")
-            options = self._for_xtts()
-            options["voice"] = await service.voice_called(voice) if isinstance(voice, str) else voice
+        """For the client's `speak` and `stream`. Their `model` is a family's name."""
+        family = service.family_called(self.model)
+        speech = service.speaking[family]
+        own = _fields_of(speech.options).model_validate(self.model_extra).model_dump()
+        options = {**self.sampling(), **{name: value for name, value in own.items() if value != ""}}
+        if self.pronunciations and not speech.pronunciations:
+            raise InvalidArgument(f"pronunciations are for {families.titles_with('pronunciations')} alone")
+        if self.speed == 1:  # which OpenAI's clients send to any model
+            del options["speed"]
         if not self.do_sample:
             options["temperature"] = 0
-        return options
-
-    def _for_mimo(self) -> dict[str, Any]:
-        if self.pronunciations:
-            raise InvalidArgument("pronunciations are for XTTS alone")
-        own = _MimoFields.model_validate(self.model_extra).model_dump()
-        own["instruction"] = own["instruction"] or None
-        return {**self.sampling(), "repetition_penalty": None, **own, "model": MIMO}
-
-    def _for_xtts(self) -> dict[str, Any]:
-        same = {"pronunciations", "gpt_cond_len", "gpt_cond_chunk_len", "max_ref_len"}
-        options = {**self.sampling(), **self.model_dump(include=same, exclude_none=True)}
-        if self.enhance_speech:
-            options["trim_silence"] = options["level_loudness"] = True
-        return options
+        voice = self.voice if self.ref_audio is None else self.ref_audio  # OpenAI's client must send a voice
+        if voice in OPENAI_VOICES:
+            voice = await service.voice_called(cast(str, voice)) if speech.voice_store else None
+        return options | {"model": family, "voice": voice, "pronunciations": self.pronunciations or None}

@@ -6,18 +6,17 @@ from fastapi import APIRouter, Form, Response, UploadFile
 from fastapi.responses import JSONResponse, PlainTextResponse
 from pydantic import BaseModel
 
-from tritone.errors import quoted
+from tritone import families
+from tritone.core.errors import quoted
 from tritone.server.gateway import responses
-from tritone.server.gateway.fields import Speech
+from tritone.server.gateway.fields import SpeechFields
 from tritone.server.gateway.service import Service, Shared
 from tritone_client import InvalidArgument, MimoOptions, NotFound
 
 router = APIRouter(prefix="/v1")
 
-_MODELS = {"xtts": ("xtts", "tts-1", "tts-1-hd", "gpt-4o-mini-tts"), "mimo": ("mimo",)}
 
-
-class SpeechRequest(Speech):
+class SpeechRequest(SpeechFields):
     input: str
     stream_format: Literal["audio", "sse"] | None = None
     stream: bool | None = None
@@ -48,11 +47,13 @@ async def speech(body: SpeechRequest, service: Shared) -> Response:
 
 @router.post("/audio/transcriptions")
 async def transcription(form: Annotated[TranscriptionRequest, Form()], service: Shared) -> Response:
-    service.require("mimo", "transcription")
+    family = service.family_with("transcription", "transcription")
     if form.stream:
         raise InvalidArgument("a transcription comes whole: leave stream out")
     options = form.model_dump(include={"language", "temperature", "seed", "max_tokens"})
-    reply = await service.client.transcribe(await form.file.read(), **cast(MimoOptions, options))
+    reply = await service.client.transcribe(
+        await form.file.read(), model=family, **cast(MimoOptions, options)
+    )
     headers = {"X-Truncated": "true"} if reply.truncated else {}
     if form.response_format == "text":
         return PlainTextResponse(reply.text, headers=headers)
@@ -66,7 +67,7 @@ async def models(service: Shared) -> dict[str, Any]:
 
 @router.get("/models/{name}")
 async def model(name: str, service: Shared) -> dict[str, Any]:
-    if name in _MODELS:
+    if any(family.name == name for family in families.speaking()):
         service.require(name, f"the model {name}")
     if name not in (served := _models(service)):
         raise NotFound(f"model {quoted(name)} does not exist; there are {', '.join(served)}")
@@ -74,5 +75,5 @@ async def model(name: str, service: Shared) -> dict[str, Any]:
 
 
 def _models(service: Service) -> dict[str, dict[str, Any]]:
-    names = (name for family in service.settings.families for name in _MODELS.get(family, ()))
+    names = (name for family, speech in service.speaking.items() for name in (family, *speech.aliases))
     return {name: {"id": name, "object": "model", "created": 0, "owned_by": "tritone"} for name in names}

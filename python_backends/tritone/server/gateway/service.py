@@ -2,14 +2,17 @@
 
 import contextlib
 from collections.abc import MutableMapping
+from functools import cached_property
 from typing import Annotated
 
 import cachetools
 from fastapi import Depends
 from starlette.requests import HTTPConnection
 
+from tritone import families
+from tritone.families.base import Speech
 from tritone.server.gateway.settings import Settings
-from tritone_client import AsyncClient, Busy, NotFound, Unavailable, VoiceInfo
+from tritone_client import AsyncClient, Busy, NotFound, Unavailable, Voice, VoiceInfo
 
 OPENAI_VOICES = ["alloy", "ash", "ballad", "coral", "echo", "fable", "onyx", "nova", "sage", "shimmer"]
 OPENAI_VOICES += ["verse", "marin", "cedar"]
@@ -19,19 +22,47 @@ _LISTING_SECONDS = 5
 class Service:
     def __init__(self, client: AsyncClient, settings: Settings) -> None:
         self.client, self.settings = client, settings
+        self.speaking = {family.name: family.speech for family in settings.families if family.speech}
         self.stopping = False
         self.speaking_sockets = 0
         self.listing: MutableMapping[None, list[VoiceInfo]] = cachetools.TTLCache(1, _LISTING_SECONDS)
 
-    def require(self, family: str, what: str) -> None:
-        if family not in self.settings.families:
-            families = ",".join([*self.settings.families, family])
-            raise NotFound(f"{what} is off: to turn it on, start the server with --families {families}")
+    def require(self, family: str, what: str) -> Speech:
+        if family not in self.speaking:
+            listed = ",".join([*(each.name for each in self.settings.families), family])
+            raise NotFound(f"{what} is off: to turn it on, start the server with --families {listed}")
+        return self.speaking[family]
+
+    def family_with(self, ability: str, what: str) -> str:
+        """The first that has this field of `Speech`, and is on."""
+        able = [family.name for family in families.speaking() if getattr(family.speech, ability)]
+        self.require(name := next((name for name in able if name in self.speaking), able[0]), what)
+        return name
+
+    def family_called(self, model: object) -> str:
+        """Clients must send some model, so a name that is no family's means the default one."""
+        if model is None:
+            return next(iter(self.speaking))
+        for family in families.speaking():
+            if model in family.entry_models:
+                self.require(family.name, f"the model {family.name}")
+                return family.name
+        default = families.default()
+        self.require(default.name, f"a model that is not a family's name means {default.title}, which")
+        return default.name
+
+    @cached_property
+    def store(self) -> str:
+        """The family behind the routes for voices, and those of other servers."""
+        return self.family_with("voice_store", "the voice store")
+
+    async def clone(self, voice: str | bytes) -> Voice:
+        return await self.client.clone(voice, model=f"{self.store}_conditioning")
 
     async def voices(self) -> list[VoiceInfo]:
         """Those that can speak."""
-        usable = [voice for voice in await self.client.voices() if voice.kind in ("built-in", "stored")]
-        self.listing[None] = usable
+        listed = await self.client.voices(model=f"{self.store}_voices")
+        usable = self.listing[None] = [voice for voice in listed if voice.kind in ("built-in", "stored")]
         return usable
 
     async def names(self) -> list[str]:
@@ -45,9 +76,9 @@ class Service:
             voices = self.listing.get(None) or await self.voices()
         except Busy:
             raise
-        except (NotFound, Unavailable):  # a cluster can leave xtts_voices out
+        except (NotFound, Unavailable):  # a cluster can leave the store out
             with contextlib.suppress(NotFound):
-                await self.client.clone(name)
+                await self.clone(name)
                 return name
             return ""
         built_in = [voice.name for voice in voices if voice.kind == "built-in"]

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import uvicorn
 
-from tritone.errors import UnavailableError
+from tritone.core.errors import UnavailableError
 from tritone.server.gateway import access, app
 from tritone.server.gateway.guard import Guard
 from tritone.server.gateway.service import Service

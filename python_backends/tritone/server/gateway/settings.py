@@ -3,7 +3,8 @@
 import os
 from dataclasses import dataclass, field
 
-from tritone.server.families import DEFAULT
+from tritone.families import default
+from tritone.families.base import Family
 
 
 def _origins() -> frozenset[str]:
@@ -15,7 +16,7 @@ def _origins() -> frozenset[str]:
 class Settings:
     url: str  # Triton's gRPC address
     prefix: str = ""
-    families: tuple[str, ...] = DEFAULT
+    families: tuple[Family, ...] = field(default_factory=lambda: (default(),))
     key: str = field(default_factory=lambda: os.environ.get("TRITONE_API_KEY", "").strip(), repr=False)
     origins: frozenset[str] = field(default_factory=_origins)
     max_body_bytes: int = 32 << 20

@@ -1,4 +1,4 @@
-"""vLLM-Omni's routes for XTTS's voices."""
+"""vLLM-Omni's routes for stored voices."""
 
 import time
 from typing import Annotated, Any
@@ -28,7 +28,12 @@ async def add_voice(
     access.check_store(request, service.settings)
     files = [await sample.read() for sample in audio_sample]
     await service.client.add_voice(
-        name, files, replace=replace, trim_silence=enhance_speech, level_loudness=enhance_speech
+        name,
+        files,
+        replace=replace,
+        model=f"{service.store}_voices",
+        trim_silence=enhance_speech,
+        level_loudness=enhance_speech,
     )
     service.listing.clear()
     return {
@@ -43,6 +48,6 @@ async def add_voice(
 @router.delete("/audio/voices/{name}")
 async def remove_voice(request: Request, service: Shared, name: str) -> dict[str, Any]:
     access.check_store(request, service.settings)
-    await service.client.remove_voice(name)
+    await service.client.remove_voice(name, model=f"{service.store}_voices")
     service.listing.clear()
     return {"id": name, "object": "audio.voice", "deleted": True}

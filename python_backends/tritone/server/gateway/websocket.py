@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 
 from tritone.server.gateway import encoding, errors
 from tritone.server.gateway.encoding import Kind
-from tritone.server.gateway.fields import MIMO, Speech
+from tritone.server.gateway.fields import SpeechFields
 from tritone.server.gateway.guard import first_of
 from tritone.server.gateway.service import Service, Shared
 from tritone_client import InvalidArgument, TooLarge, Unavailable
@@ -24,7 +24,7 @@ _CLOSE_CODES = {413: 1009, 429: 1013, 500: 1011, 503: 1013}
 _MESSAGE_OVERHEAD = 64  # bytes, so that empty messages count too
 
 
-class _Config(Speech):
+class _Config(SpeechFields):
     response_format: Kind = "wav"
 
 
@@ -79,7 +79,8 @@ class _Session:
 
         how, sent = config.encoding, 0
         options = await config.options(self._service)
-        text = await self._whole(pieces()) if options.get("model") == MIMO else pieces()
+        in_pieces = self._service.speaking[options["model"]].text_in_pieces
+        text = pieces() if in_pieces else await self._whole(pieces())
         chunks = self._service.client.stream(text, **options)
         async with contextlib.aclosing(encoding.streamed(chunks, how)) as audio:
             async for data in audio:

@@ -6,14 +6,14 @@ from fastapi import APIRouter, Query, Response
 
 from tritone.server.gateway import responses
 from tritone.server.gateway.encoding import Encoding
-from tritone.server.gateway.fields import Sampling
+from tritone.server.gateway.fields import CoquiSampling
 from tritone.server.gateway.service import Service, Shared
 from tritone_client import SpeechOptions
 
 router = APIRouter()
 
 
-class SpeechRequest(Sampling):
+class SpeechRequest(CoquiSampling):
     text: str
     speaker_wav: str
 
@@ -28,14 +28,17 @@ class SpeechRequest(Sampling):
 @router.post("/tts_to_audio")
 @router.post("/tts_to_audio/")
 async def tts_to_audio(body: SpeechRequest, service: Shared) -> Response:
-    audio = await service.client.speak(body.text, **await body.options(service))
+    audio = await service.client.speak(body.text, model=service.store, **await body.options(service))
     return await responses.file(audio, Encoding("wav"))
 
 
 @router.get("/tts_stream")
 @router.get("/tts_stream/")
 async def tts_stream(query: Annotated[SpeechRequest, Query()], service: Shared) -> Response:
-    return responses.audio(service.client.stream(query.text, **await query.options(service)), Encoding("wav"))
+    return responses.audio(
+        service.client.stream(query.text, model=service.store, **await query.options(service)),
+        Encoding("wav"),
+    )
 
 
 @router.get("/speakers")

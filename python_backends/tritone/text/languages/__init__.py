@@ -4,7 +4,7 @@ import importlib
 from functools import cache
 from typing import TYPE_CHECKING
 
-from tritone.errors import InvalidArgumentError, quoted
+from tritone.core.errors import InvalidArgumentError, quoted
 
 if TYPE_CHECKING:
     from tritone.text.languages.base import Language

@@ -1,0 +1,28 @@
+"""What the entry models of every family have in common. They admit requests, and call the stages."""
+
+from typing import ClassVar
+
+from tritone.backends.instance import Instance
+from tritone.backends.model import ConcurrentModel
+from tritone.backends.wire import Callee
+from tritone.serving.engine_rpc.client import EngineClient
+
+_MAX_ENGINES = 64  # one poll stays open with each
+
+
+class EntryModel(ConcurrentModel):
+    STEM: ClassVar[str]  # how the model's own name begins, after any prefix
+
+    def load(self, instance: Instance) -> None:
+        self._instance = instance
+        self.max_characters = instance.number("max_characters", 1_000_000)
+        self.admission = self.new_admission(instance)
+
+    def stage(self, model: str, calls: int) -> Callee:
+        """With at most `calls` on their way to it at once."""
+        stage = Callee(self._instance.sibling(model, self.STEM), calls)
+        self.background(stage.watch(self._instance.number("stage_timeout_seconds", 300)))
+        return stage
+
+    def engine(self, model: str, latents: bool = False) -> EngineClient:
+        return EngineClient(self.stage(model, 4), self.stage(model, _MAX_ENGINES), latents)

@@ -1,0 +1,150 @@
+"""The entry model for text in pieces, whose audio goes out no faster than it is read.
+
+The requests of one speech are a Triton sequence, which is what brings them to one instance, in order.
+The first stays open to the end: cancelling it stops the speech, and errors come on it.
+
+Triton keeps every response of a request until the request ends, however many the caller has read. So a
+caller can have the audio in turns, each on a `listen` request of its own.
+"""
+
+import asyncio
+import math
+
+import numpy as np
+
+from tritone.backends.instance import Instance
+from tritone.backends.model import Request
+from tritone.backends.speech import SpeechModel, response
+from tritone.core import tensors
+from tritone.core.errors import CancelledError, InvalidArgumentError, TritoneError
+from tritone.core.tensors import Tensors
+from tritone.serving.speech_metrics import RequestTimer
+from tritone.serving.steps import SpeechSteps
+from tritone.serving.streaming_text import StreamingTextSession
+from tritone.serving.timeline import Chunk
+
+_TURN_SECONDS = 60
+_PIECE_INPUTS = {"text", "last", "listen", "stop"}
+
+
+class _Speech:
+    """The state of one sequence."""
+
+    def __init__(
+        self, steps: SpeechSteps, timer: RequestTimer, max_characters: int, idle_seconds: float
+    ) -> None:
+        self._steps, self._timer, self._idle_seconds = steps, timer, idle_seconds
+        self._session = StreamingTextSession(steps, max_characters)
+        self._chunks = self._session.utterance.chunks()
+        self._in_turns = not tensors.flag(steps.inputs, "listen", True)
+        self._outcome: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._listener: asyncio.Task[Tensors] | None = None
+        self._idle_timer: asyncio.TimerHandle | None = None
+
+    async def run(self, request: Request, ends: bool) -> Tensors:
+        """Answer the first request."""
+        with self._session.utterance:
+            reader = asyncio.create_task(self._read())
+            try:
+                self.take(request, ends)
+                audio = None if self._in_turns else self.listen(request, math.inf)
+                await self._outcome
+                return await audio if audio else {}
+            finally:
+                self._expect_more(False)
+                reader.cancel()
+                if not (self._listener and self._listener.cancel()):  # else that task closes them
+                    await self._chunks.aclose()
+
+    def take(self, request: Request, ends: bool) -> None:
+        if tensors.flag(request.inputs, "stop"):
+            raise CancelledError("the caller stopped the speech")
+        self._expect_more(self._in_turns or not ends)
+        self._session.write(
+            tensors.string(request.inputs, "text"), ends or tensors.flag(request.inputs, "last")
+        )
+
+    def listen(self, request: Request, seconds: float) -> asyncio.Task[Tensors]:
+        """Send chunks until `seconds` of audio have gone or the speech is over. The task gives the last."""
+        if self._listener and not self._listener.done():
+            raise InvalidArgumentError("listen came while another request was getting the audio")
+        self._listener = asyncio.create_task(self._send(request, seconds * self._steps.sample_rate))
+        return self._listener
+
+    def fail(self, error: Exception) -> None:
+        if not self._outcome.done():
+            self._outcome.set_exception(error)
+
+    def _expect_more(self, more: bool) -> None:
+        """Triton drops an idle sequence without telling the model, so the model keeps the same time."""
+        if self._idle_timer:
+            self._idle_timer.cancel()
+        if more:
+            error = CancelledError(f"no request came for {self._idle_seconds:g} s; send empty text meanwhile")
+            self._idle_timer = asyncio.get_running_loop().call_later(self._idle_seconds, self.fail, error)
+
+    async def _read(self) -> None:
+        try:
+            await self._session.run(self._timer.on_text)
+        except Exception as error:
+            self.fail(error)
+
+    async def _send(self, request: Request, samples: float) -> Tensors:
+        try:
+            async for chunk in self._chunks:
+                if len(chunk.audio) or chunk.times:
+                    outputs = response(chunk, self._steps, self._timer)
+                    if (samples := samples - len(chunk.audio)) <= 0:
+                        return outputs | {"more": np.array([True])}
+                    request.send(outputs)
+        except Exception as error:
+            self.fail(error)
+        if self._outcome.done():
+            return {}
+        self._outcome.set_result(None)
+        return self._steps.outputs(Chunk(last=True))
+
+
+class LiveModel(SpeechModel):
+    def load(self, instance: Instance) -> None:
+        super().load(instance)
+        self._idle_seconds = instance.sequence_idle_seconds
+        self._speeches: dict[int | str, _Speech] = {}
+        self._count = self.metrics.gauge("live_streams", "Speeches of text in pieces that are open")
+
+    async def answer(self, request: Request) -> Tensors:
+        key, starts, ends = request.sequence()
+        if starts:
+            return await self._open_speech(request, key, ends)
+        if (speech := self._speeches.get(key)) is None:
+            return {}  # it is over, and its first request has said how
+        try:
+            if extra := sorted(request.inputs.keys() - _PIECE_INPUTS):
+                raise InvalidArgumentError(f"only a sequence's first request can set {', '.join(extra)}")
+            speech.take(request, ends)
+            if not tensors.flag(request.inputs, "listen"):
+                return {}
+            turn = speech.listen(request, math.inf if ends else _TURN_SECONDS)
+        except TritoneError as error:
+            speech.fail(error)
+            return {}
+        try:
+            await asyncio.wait([turn])
+        except asyncio.CancelledError:
+            turn.cancel()
+            speech.fail(CancelledError("the caller cancelled the request"))
+            raise
+        return {} if turn.cancelled() else turn.result()
+
+    async def _open_speech(self, request: Request, key: int | str, ends: bool) -> Tensors:
+        if earlier := self._speeches.pop(key, None):
+            earlier.fail(CancelledError("another sequence started with the same id"))
+        with self.admitted(request, live=True) as (steps, timer):
+            speech = self._speeches[key] = _Speech(steps, timer, self.max_characters, self._idle_seconds)
+            try:
+                self._count.set_now(len(self._speeches))
+                return await speech.run(request, ends)
+            finally:
+                if self._speeches.get(key) is speech:
+                    del self._speeches[key]
+                self._count.set_now(len(self._speeches))

@@ -1,0 +1,66 @@
+"""The entry models for a whole text. A speech family mixes each with its own `connect`."""
+
+import contextlib
+from abc import abstractmethod
+from collections.abc import AsyncGenerator, Iterator
+
+import numpy as np
+
+from tritone.backends.entry import EntryModel
+from tritone.backends.instance import Instance
+from tritone.backends.model import Request
+from tritone.core import tensors
+from tritone.core.tensors import Tensors
+from tritone.serving import pipeline
+from tritone.serving.speech_metrics import RequestTimer, SpeechMetrics
+from tritone.serving.steps import SpeechStages, SpeechSteps
+from tritone.serving.timeline import Chunk
+
+
+class SpeechModel(EntryModel):
+    @abstractmethod
+    def connect(self, instance: Instance) -> SpeechStages: ...
+
+    def load(self, instance: Instance) -> None:
+        super().load(instance)
+        self._stages, self._speech_metrics = self.connect(instance), SpeechMetrics(self.metrics)
+
+    @contextlib.contextmanager
+    def admitted(self, request: Request, live: bool) -> Iterator[tuple[SpeechSteps, RequestTimer]]:
+        with self.admission, RequestTimer(self._speech_metrics) as timer:
+            yield self._stages.steps(request.inputs, live), timer
+
+    def speak(
+        self, steps: SpeechSteps, timer: RequestTimer
+    ) -> contextlib.aclosing[AsyncGenerator[Chunk, None]]:
+        tensors.string(steps.inputs, "text", longest=self.max_characters)
+        if steps.speaks:
+            timer.on_text()
+        return contextlib.aclosing(pipeline.speak(steps))
+
+
+def response(chunk: Chunk, steps: SpeechSteps, timer: RequestTimer) -> Tensors:
+    timer.on_audio(len(chunk.audio) / steps.sample_rate)
+    return steps.outputs(chunk)
+
+
+class WholeModel(SpeechModel):
+    async def answer(self, request: Request) -> Tensors:
+        with self.admitted(request, live=False) as (steps, timer):
+            parts, samples = list[Chunk](), 0
+            async with self.speak(steps, timer) as chunks:
+                async for chunk in chunks:
+                    tensors.check_audio_length(samples := samples + len(chunk.audio))
+                    parts.append(chunk)
+            audio, text = np.concatenate([part.audio for part in parts]), "".join(part.text for part in parts)
+            times = [each for part in parts for each in part.times]
+            return response(Chunk(audio, text, times=times, last=True), steps, timer)
+
+
+class StreamModel(SpeechModel):
+    async def answer(self, request: Request) -> Tensors:
+        with self.admitted(request, live=True) as (steps, timer):
+            async with self.speak(steps, timer) as chunks:
+                while not (chunk := await anext(chunks)).last:
+                    request.send(response(chunk, steps, timer))
+            return response(chunk, steps, timer)

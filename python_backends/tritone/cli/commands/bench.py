@@ -1,0 +1,135 @@
+"""Measure a server under load."""
+
+import argparse
+import dataclasses
+import json
+import math
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from tritone import families
+from tritone.cli import inputs, launch, speech_family
+from tritone.cli.bench import listening, load, report, workload
+from tritone.families.base import Family
+from tritone_client.client import Client
+from tritone_client.errors import InvalidArgument
+from tritone_client.types import Voice
+
+_VOICES = 16
+_CALLERS_PER_PROCESS = 32
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    count, amount = _positive(int), _positive(float)
+    parser.add_argument("--target", metavar="NAME", help="the Triton model (the family's <name>_stream)")
+    arrivals = parser.add_mutually_exclusive_group()
+    arrivals.add_argument("--concurrency", type=count, default=1, metavar="N", help="callers at once (1)")
+    arrivals.add_argument("--rate", type=amount, metavar="N", help="Poisson arrivals a second")
+    parser.add_argument("--live", action="store_true", help="each caller listens before it asks again")
+    parser.add_argument("--seconds", type=amount, default=20, metavar="N", help="how long to measure (20)")
+    parser.add_argument("--warmup", type=amount, default=3, metavar="N", help="seconds before that (3)")
+    parser.add_argument("--processes", type=count, metavar="N", help="client processes (one for 32 callers)")
+    parser.add_argument("-f", "--file", type=Path, help="texts, one a line (3,125 built-in sentences)")
+    inputs.add_encoding_argument(parser)
+    voices = parser.add_mutually_exclusive_group()
+    voices.add_argument(
+        "--voice",
+        action="append",
+        default=[],
+        metavar="NAME-OR-FILE",
+        help=f"repeat it for more voices ({_VOICES} synthetic ones, cloned beforehand, if the family can)",
+    )
+    voices.add_argument(
+        "--new-voices", action="store_true", help="send a new 6 s recording with each request"
+    )
+    parser.add_argument("--min-tokens", type=count, metavar="N")
+    parser.add_argument("--max-tokens", type=count, metavar="N")
+    parser.add_argument(
+        "--tokens-per-character",
+        type=amount,
+        metavar="N",
+        help="for random weights, which do not stop by themselves; XTTS's real speech has about 1.45",
+    )
+    parser.add_argument(
+        "--wer",
+        action="store_true",
+        help="instead of timing it, transcribe its speech and report the word error rate "
+        "(of 100 everyday sentences in its default voice)",
+    )
+    parser.add_argument(
+        "--whisper", default="openai/whisper-small", metavar="REF", help="for --wer (%(default)s)"
+    )
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
+    speech_family.add_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    targeted = (each for each in families.speaking() if (args.target or "").endswith(each.entry_models))
+    family = speech_family.choose(args, next(targeted, None))
+    args.target = args.target or f"{family.name}_stream"
+    if not (family.default or args.target.endswith(family.entry_models)):
+        raise InvalidArgument(f"with --model {family.name}, --target is {' or '.join(family.entry_models)}")
+    if args.live and args.rate:
+        raise InvalidArgument("--live goes with --concurrency, not with --rate")
+    if args.wer and (args.live or args.rate or args.new_voices):
+        raise InvalidArgument(
+            "--wer speaks each text once, so it does not go with --live, --rate or --new-voices"
+        )
+    if args.tokens_per_character and (args.min_tokens or args.max_tokens):
+        raise InvalidArgument("--tokens-per-character sets --min-tokens and --max-tokens itself")
+    built_in = workload.everyday_sentences if args.wer else workload.sentences
+    texts = inputs.text(args.file, args.encoding).splitlines() if args.file else built_in()
+    if not (texts := [text for text in texts if text.strip()]):
+        raise InvalidArgument(f"{args.file} has no text")
+    voices: list[str | bytes | Voice] = [inputs.voice(given) for given in args.voice]
+    speech_family.check_voices(family, voices)
+    if not (voices or args.new_voices or speech_family.abilities(family).voice_store):
+        voices.append("")
+    lengths = args.tokens_per_character, args.min_tokens, args.max_tokens
+    work = workload.Workload(args.target, texts, voices, *lengths, speech_family.options(args, family))
+
+    figures = _listen(args, family, work) if args.wer else _load(args, family, work)
+    if args.json:
+        args.json.write_text(json.dumps({"target": args.target} | figures, indent=2) + "\n", encoding="utf-8")
+    return int(bool(figures.get("errors")))
+
+
+def _load(args: argparse.Namespace, family: Family, work: workload.Workload) -> dict[str, Any]:
+    wanted = math.ceil((args.rate or args.concurrency) / _CALLERS_PER_PROCESS)
+    processes = args.processes or max(1, min(wanted, (os.cpu_count() or 1) // 4))
+    plan = load.Load(args.concurrency, args.rate, args.live, args.warmup, args.seconds, processes)
+    with launch.server_url(args, families.folders([family])) as url:
+        if not (work.voices or args.new_voices):
+            with Client(url) as client:
+                work.voices.extend(
+                    client.clone(workload.synthetic_recording(seed), model=f"{family.name}_conditioning")
+                    for seed in range(_VOICES)
+                )
+        calls, client_cpu = load.run(url, work, plan)
+    figures = report.summarise(calls, args.seconds, client_cpu)
+    print(report.table(figures))
+    return dataclasses.asdict(plan) | figures
+
+
+def _listen(args: argparse.Namespace, family: Family, work: workload.Workload) -> dict[str, Any]:
+    listener = listening.Listener(args.whisper)
+    with launch.server_url(args, families.folders([family])) as url:
+        speech = listening.recite(
+            url, dataclasses.replace(work, voices=work.voices or [""]), args.concurrency
+        )
+    figures = listener.score(work.texts, listener.hear(speech))
+    for text, heard in figures["misheard"]:
+        print(f"sent:  {text}\nheard: {heard}\n")
+    print(f"word error rate {figures['word_error_rate']:.1%} in {len(speech)} texts, by {args.whisper}")
+    return {"concurrency": args.concurrency, "whisper": args.whisper} | figures
+
+
+def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def positive_number(text: str) -> float:
+        if not 0 < (value := kind(text)) < math.inf:
+            raise ValueError(text)
+        return value
+
+    return positive_number

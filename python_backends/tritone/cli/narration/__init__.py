@@ -1,0 +1,1 @@
+"""Long texts into audio files, for `tritone speak`."""

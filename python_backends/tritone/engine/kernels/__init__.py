@@ -1,0 +1,1 @@
+"""GPU kernels, in Triton the language. Each has a twin in PyTorch that tests compare it with."""

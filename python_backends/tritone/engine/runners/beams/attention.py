@@ -1,0 +1,97 @@
+"""The attention of an encoder over packed sources, and of a decoder's beams over vLLM's paged cache."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from vllm.forward_context import get_forward_context
+from vllm.model_executor.layers.attention import Attention
+
+from tritone.engine.kernels import shared_attention
+from tritone.nn.layers import DecoderAttention
+from tritone.nn.packed import attend_packed
+
+
+@dataclass
+class SourceMetadata:
+    lengths: list[int]
+    bounds: Tensor  # [sources + 1]
+    entries: Tensor  # [rows]; each row's place in the cache: its block times the block size, plus its offset
+
+
+@dataclass
+class BeamMetadata:
+    blocks: Tensor  # [searches, blocks]
+    sources: Tensor  # [searches]; the length of each source
+    reads: Tensor  # [2, searches]; how many entries to read of the source, and of the beams
+    lineage: Tensor  # [searches, beams, positions]
+    entries: Tensor  # [rows]
+
+
+class PackedAttention(nn.Module):
+    def __init__(self, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+
+    def forward(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        sources: SourceMetadata = get_forward_context().attn_metadata
+        q, k, v = (x.unflatten(1, (self.heads, -1)) for x in (query, key, value))
+        return attend_packed(q, k, v, sources.lengths, sources.bounds).flatten(1)
+
+
+class BeamAttention(DecoderAttention):
+    def __init__(self, paged: Attention) -> None:
+        """`paged` is a vLLM attention layer. It serves to have a cache allocated."""
+        super().__init__(paged.num_heads)
+        self.paged = paged
+
+    def store_cross_kv(self, key: Tensor, value: Tensor) -> None:
+        keep = shared_attention.store if key.is_cuda else store_in_torch
+        keep(key, value, self._cache(), get_forward_context().attn_metadata.entries)
+
+    def cross_attend(self, query: Tensor) -> Tensor:
+        return self._attend(query, own=False)
+
+    def forward(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        self.store_cross_kv(key, value)
+        return self._attend(query, own=True)
+
+    def _attend(self, query: Tensor, own: bool) -> Tensor:
+        beams: BeamMetadata = get_forward_context().attn_metadata
+        attend = shared_attention.attend if query.is_cuda else attend_in_torch
+        past = (beams.sources, beams.lineage) if own else None
+        return attend(query, self._cache(), beams.blocks, beams.reads[int(own)], past)
+
+    def _cache(self) -> Tensor:
+        cache = self.paged.kv_cache
+        return cache.view(torch.float8_e4m3fn) if cache.dtype == torch.uint8 else cache
+
+
+def store_in_torch(key: Tensor, value: Tensor, cache: Tensor, entries: Tensor) -> None:
+    _, heads, size, _ = cache.shape
+    both = torch.cat([x.unflatten(1, (heads, -1)) for x in (key, value)], -1)
+    cache[entries // size, :, entries % size] = both.to(cache.dtype)
+
+
+def attend_in_torch(
+    query: Tensor, cache: Tensor, blocks: Tensor, counts: Tensor, past: tuple[Tensor, Tensor] | None
+) -> Tensor:
+    """The beams of each search attend to its first `counts` entries.
+
+    With `past`, which is (the sources' lengths, the lineage), they attend to their own of those that follow.
+    """
+    _, heads, size, _ = cache.shape
+    queries = query.unflatten(0, (len(blocks), -1)).unflatten(2, (heads, -1)).transpose(1, 2)
+    output, width = torch.zeros_like(queries), queries.shape[2]
+    for search, count in enumerate(counts.tolist()):
+        if count:
+            start, at = int(past[0][search]) if past else 0, torch.arange(count, device=query.device)
+            pages = cache.index_select(0, blocks[search, start // size : -(-(start + count) // size)])
+            entries = pages.transpose(0, 1).flatten(1, 2)[None, :, start % size : start % size + count]
+            visible = past[1][search, :, at // width] == at % width if past else None
+            key, value = entries.to(query.dtype).chunk(2, -1)
+            output[search] = functional.scaled_dot_product_attention(
+                queries[search, None], key, value, visible
+            )
+    return output.transpose(1, 2).reshape(query.shape)

@@ -1,0 +1,195 @@
+"""One scheduler step encodes the new sources, then advances every search."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from vllm.config import VllmConfig
+from vllm.forward_context import set_forward_context
+from vllm.v1.core.sched.output import NewRequestData, SchedulerOutput
+
+from tritone.core.tensors import Array
+from tritone.engine.model import PagedDecoder
+from tritone.engine.runners.base import Runner, StepOutput
+from tritone.engine.runners.beams.attention import BeamMetadata, SourceMetadata
+from tritone.engine.runners.beams.search import Beams
+from tritone.engine.types import BEAM_WIDTHS, DecoderSpec, Progress, SearchJob, State
+from tritone.nn.decoder import EncoderDecoder
+from tritone.nn.graphs import Graphed, bucket_sizes
+
+_ROWS = 2048  # the most beams in one pass, which bounds the memory for logits
+
+
+@dataclass
+class SearchOutput(StepOutput):
+    """The scheduler's tokens only keep a search scheduled, and signal its end."""
+
+    news: dict[str, Progress] = field(default_factory=dict)
+
+    def progress(self, name: str, tokens: list[int], state: State) -> Progress | None:
+        return self.news.get(name)
+
+
+@dataclass
+class _Open:
+    slot: int
+    width: int
+    left: int  # steps, at most
+    sent: int = 1  # the start token is not output
+
+
+class _Pass(NamedTuple):
+    names: list[str]
+    results: Tensor  # for each: whether it runs, its length, its tokens. On the host once `event` has passed.
+    event: torch.cuda.Event | None
+
+
+class BeamRunner(Runner):
+    RESERVES_CACHE = True  # so a search is never preempted, and its source is encoded only once
+
+    @staticmethod
+    def max_entries(spec: DecoderSpec) -> int:
+        return spec.max_source + spec.max_length * BEAM_WIDTHS[-1]
+
+    @staticmethod
+    def check(spec: DecoderSpec, options: dict[str, Any]) -> None:
+        if options.get("pipeline_parallel_size", 1) > 1 or options.get("long_prefill_token_threshold"):
+            raise ValueError(
+                "an encoder allows neither pipeline_parallel_size nor long_prefill_token_threshold"
+            )
+        if options["max_num_batched_tokens"] < spec.max_source:
+            raise ValueError(
+                f"max_num_batched_tokens must hold the longest source, which is {spec.max_source}"
+            )
+
+    def __init__(self, config: VllmConfig, model: PagedDecoder, device: torch.device) -> None:
+        assert isinstance(model.decoder, EncoderDecoder)
+        super().__init__(config, model, device)
+        self._model, self._block_size = model.decoder, config.cache_config.block_size
+        self._spare = slots = self._slots  # stays zero, and pads a batch
+        self._open: dict[str, _Open] = {}
+        self._under_way: list[_Pass] = []
+        self._free = list(range(slots))
+        self._capacity = {width: min(slots, _ROWS // width) for width in BEAM_WIDTHS}
+        with device:
+            self._all = Beams.zeros(slots + 1, BEAM_WIDTHS[-1], model.spec.max_length)
+            # Each row is a source's length, and then its blocks.
+            self._tables = torch.zeros(slots + 1, 1 + self._max_blocks, dtype=torch.int32)
+            self._batch = {w: Beams.zeros(n, w, model.spec.max_length) for w, n in self._capacity.items()}
+            self._batch_tables = torch.zeros_like(self._tables)
+        self._decode = {
+            width: Graphed(partial(self._decode_rows, width), bucket_sizes(1, most, 4 if width <= 4 else 1))
+            for width, most in self._capacity.items()
+        }
+
+    @torch.inference_mode()
+    def capture(self) -> None:
+        pool = torch.cuda.graph_pool_handle()
+        for graphed in self._decode.values():
+            graphed.capture(pool)
+        self._encode([[self._spec.stop_token]], np.zeros((1, 1), np.int32))  # compiles its kernels
+
+    @torch.inference_mode()
+    def execute(self, step: SchedulerOutput) -> SearchOutput:
+        for name in step.finished_req_ids & self._open.keys():
+            self._free.append(self._open.pop(name).slot)
+        if step.scheduled_new_reqs:
+            self._start(step.scheduled_new_reqs)
+        scheduled, passes = list(step.num_scheduled_tokens), []
+        unfinished = [name for name in scheduled if self._open[name].left > 0]
+        for width, most in self._capacity.items():
+            names = [name for name in unfinished if self._open[name].width == width]
+            passes += [self._advance(names[at : at + most], width) for at in range(0, len(names), most)]
+        if self._device.type == "cuda":  # report the step before, so that the GPU works while vLLM schedules
+            passes, self._under_way = self._under_way, passes
+
+        news, stop = dict(item for done in passes for item in self._news(done)), self._spec.stop_token
+        ended = {name for name, part in news.items() if part.state != State.RUNNING}
+        return SearchOutput(
+            req_ids=scheduled,
+            req_id_to_index={name: index for index, name in enumerate(scheduled)},
+            sampled_token_ids=[[stop if name in ended else stop + 1] for name in scheduled],
+            news=news,
+        )
+
+    def _start(self, requests: list[NewRequestData]) -> None:
+        """The scheduler gives a search all its blocks at once, and never preempts it."""
+        jobs: list[SearchJob] = [request.sampling_params.extra_args["job"] for request in requests]
+        tables = np.zeros((len(jobs), self._tables.shape[1]), np.int32)
+        for table, request, job in zip(tables, requests, jobs, strict=True):
+            self._open[request.req_id] = _Open(self._free.pop(), job.search.width, job.search.max_length - 1)
+            table[: 1 + len(request.block_ids[0])] = len(job.prompt), *request.block_ids[0]
+        slots = self._upload(np.array([self._open[request.req_id].slot for request in requests]))
+        self._tables[slots] = self._upload(tables)
+        self._all.start(slots, self._upload(np.array([job.search for job in jobs], np.float32)))
+        self._encode([job.prompt for job in jobs], tables[:, 1:])
+
+    def _encode(self, sources: list[list[int]], blocks: Array) -> None:
+        lengths, size = [len(source) for source in sources], self._block_size
+        positions = np.concatenate([np.arange(length) for length in lengths])
+        entries = (
+            blocks[np.repeat(np.arange(len(sources)), lengths), positions // size] * size + positions % size
+        )
+        rows = self._upload(np.stack([np.concatenate(sources), positions, entries]))
+        metadata = SourceMetadata(lengths, self._upload(np.cumsum([0, *lengths], dtype=np.int32)), rows[2])
+        with set_forward_context(metadata, self._config, num_tokens=len(positions)):
+            self._model.encode(rows[0], rows[1])
+
+    def _advance(self, names: list[str], width: int) -> _Pass:
+        searches, decode = [self._open[name] for name in names], self._decode[width]
+        count, padded = len(names), decode.padded(len(names))
+        slots = self._upload(np.array([each.slot for each in searches] + [self._spare] * (padded - count)))
+        batch, kept = self._batch[width].first(padded), self._all.narrowed(width).tensors()
+        self._batch_tables[:padded] = self._tables[slots]
+        for part, whole in zip(batch.tensors(), kept, strict=True):
+            part.copy_(whole[slots])
+        steps = min(self._tokens_per_step, max(search.left for search in searches))
+        for _ in range(steps):
+            decode(padded)
+        for part, whole in zip(batch.tensors(), kept, strict=True):
+            whole[slots[:count]] = part[:count]
+        for search in searches:
+            search.left -= steps
+
+        running = batch.running[:, None]
+        lengths = torch.where(running, batch.length[:, None], batch.best_length[:, None])
+        results = torch.cat([running, lengths, torch.where(running, batch.tokens[:, 0], batch.best)], 1)
+        results = results[:count].to("cpu", non_blocking=True)
+        return _Pass(names, results, torch.cuda.current_stream().record_event() if slots.is_cuda else None)
+
+    def _news(self, done: _Pass) -> Iterator[tuple[str, Progress]]:
+        if done.event:
+            done.event.synchronize()
+        stop = self._spec.stop_token
+        for name, row in zip(done.names, done.results.numpy(), strict=True):
+            search, running, tokens = self._open.get(name), row[0], row[2 : 2 + row[1]]
+            if search is None or (running and search.width > 1):
+                continue
+            if len(tokens) <= search.sent:
+                yield name, Progress(np.array([stop], np.int32), None, State.FAILED)
+            else:
+                state = State.RUNNING if running else State.STOPPED if tokens[-1] == stop else State.CAPPED
+                yield name, Progress(tokens[search.sent :].copy(), None, state)
+                search.sent = len(tokens)
+
+    def _decode_rows(self, width: int, count: int) -> None:
+        beams, tables, size = self._batch[width].first(count), self._batch_tables[:count], self._block_size
+        sources, blocks = tables[:, 0].contiguous(), tables[:, 1:]
+        positions = (beams.length[:, None] - 1).clamp(min=0)
+        own = sources[:, None] + positions * width + torch.arange(width, device=self._device)
+        entries = blocks.gather(1, own // size) * size + own % size
+        reads = torch.stack([sources, beams.length * width]) * beams.running
+        metadata = BeamMetadata(blocks, sources, reads, beams.lineage, entries.flatten())
+        rows = positions.expand(-1, width).flatten()
+        with set_forward_context(metadata, self._config, num_tokens=len(rows)):
+            hidden = self._model.transform(self._model.embed(beams.last_tokens().flatten(), rows, rows, None))
+        logits = self._model.logits(self._model.latents(hidden))
+        beams.advance(logits.unflatten(0, (count, width)), self._spec.stop_token)
+
+    def _upload(self, values: Array) -> Tensor:
+        tensor = torch.from_numpy(values)
+        return tensor.pin_memory().to(self._device, non_blocking=True) if self._tables.is_cuda else tensor

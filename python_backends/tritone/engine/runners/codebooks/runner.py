@@ -1,0 +1,175 @@
+"""One scheduler step adds one position to each sequence, by four CUDA graphs.
+
+They read the groups among the inputs, run the backbone, sample text, and write groups. The host waits after
+the third, so that the fourth runs only for the sequences whose token calls for a group.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from vllm.config import VllmConfig
+from vllm.forward_context import set_forward_context
+from vllm.v1.core.sched.output import SchedulerOutput
+
+from tritone.core.tensors import Array
+from tritone.engine import sampler
+from tritone.engine.attention import RowMetadata
+from tritone.engine.model import PagedDecoder
+from tritone.engine.runners.base import Runner, StepOutput, upload
+from tritone.engine.runners.codebooks.sequence import CODES, DRAWS, STOP_BIAS, STOPS, TEXT, Sequence
+from tritone.engine.types import DecoderSpec, Progress, State
+from tritone.nn.decoder import GroupDecoder
+from tritone.nn.graphs import Graphed, bucket_sizes
+
+TOKEN, POSITION, BLOCKS = range(3)
+
+
+@dataclass
+class GroupOutput(StepOutput):
+    rows: Array | None = None  # [requests, 1 + codes]; the token is -1 after an overflow
+
+    def progress(self, name: str, tokens: list[int], state: State) -> Progress:
+        assert self.rows is not None
+        row = self.rows[self.req_id_to_index[name], None]
+        return Progress(row, None, State.FAILED if row[0, 0] < 0 else state)
+
+
+class CodebookRunner(Runner):
+    TOKENS_PER_STEP = 1
+
+    @staticmethod
+    def check(spec: DecoderSpec, options: dict[str, Any]) -> None:
+        if options["tokens_per_step"] > 1 or options.get("pipeline_parallel_size", 1) > 1:
+            raise ValueError("this model allows neither pipeline_parallel_size nor tokens_per_step")
+
+    def __init__(self, config: VllmConfig, model: PagedDecoder, device: torch.device) -> None:
+        assert isinstance(model.decoder, GroupDecoder)
+        super().__init__(config, model, device)
+        self._model = model.decoder
+        self._sequences: dict[str, Sequence] = {}
+        self._code_draws = self._model.passes * self._model.channels
+        slots, budget = self._slots, config.scheduler_config.max_num_batched_tokens
+        codes, dtype = self._model.frames * self._model.channels, config.model_config.dtype
+        with device:
+            self._rows = torch.zeros(budget, BLOCKS + self._max_blocks, dtype=torch.int32)
+            self._given = torch.zeros(budget, 1 + codes, dtype=torch.int64)  # 1 + its row, or 0; its codes
+            self._vectors = torch.zeros(1 + budget, model.spec.width, dtype=dtype)
+            self._hidden = torch.zeros(budget, model.spec.width, dtype=dtype)
+            self._last = torch.zeros(slots, dtype=torch.int64)  # the row that each sequence samples from
+            self._sampling = torch.zeros(slots, DRAWS + 1 + self._code_draws)
+            self._tokens = torch.zeros(slots, dtype=torch.int64)
+            self._speaking = torch.zeros(slots, dtype=torch.int64)
+            self._codes = torch.zeros(slots, codes, dtype=torch.int64)
+        self._sampler = sampler.GumbelSampler(device)
+        self._read = Graphed(self._read_groups, bucket_sizes(1, budget, per_doubling=1))
+        self._transform = Graphed(self._transform_rows, bucket_sizes(1, budget, per_doubling=4))
+        self._sample = Graphed(self._sample_text, bucket_sizes(1, slots))
+        self._write = Graphed(self._write_groups, bucket_sizes(1, slots, per_doubling=1))
+
+    @torch.inference_mode()
+    def capture(self) -> None:
+        pool = torch.cuda.graph_pool_handle()
+        for graphed in (self._sample, self._transform, self._read, self._write):
+            graphed.capture(pool)
+
+    @torch.inference_mode()
+    def execute(self, step: SchedulerOutput) -> GroupOutput:
+        self._update(step)
+        counts = step.num_scheduled_tokens
+        if not counts:
+            return GroupOutput(req_ids=[], req_id_to_index={})
+        sequences = [self._sequences[name] for name in counts]
+        self._feed(sequences, list(counts.values()))
+        ready = np.flatnonzero([sequence.computed == sequence.known for sequence in sequences])
+        rows = np.full((len(counts), 1 + self._codes.shape[1]), -1, np.int32)
+        if len(ready):
+            last = np.cumsum(list(counts.values()))[ready] - 1
+            rows[ready] = self._generate([sequences[index] for index in ready], last)
+        tokens: list[list[int]] = [[] for _ in counts]
+        for index in ready.tolist():
+            sequences[index].append(rows[index])
+            tokens[index].append(max(int(rows[index, 0]), 0))
+        order = {name: index for index, name in enumerate(counts)}
+        return GroupOutput(req_ids=list(counts), req_id_to_index=order, sampled_token_ids=tokens, rows=rows)
+
+    def _update(self, step: SchedulerOutput) -> None:
+        for name in step.finished_req_ids:
+            self._sequences.pop(name, None)
+        for request in step.scheduled_new_reqs:  # a preempted one comes back this way too
+            if request.req_id not in self._sequences:
+                job = request.sampling_params.extra_args["job"]
+                self._sequences[request.req_id] = Sequence(job, self._spec.vocab, self._code_draws)
+            self._sequences[request.req_id].restart()
+            self._sequences[request.req_id].add_blocks(request.block_ids[0])
+        running = step.scheduled_cached_reqs
+        for name, blocks in zip(running.req_ids, running.new_block_ids, strict=True):
+            if blocks is not None:
+                self._sequences[name].add_blocks(blocks[0])
+
+    def _feed(self, sequences: list[Sequence], counts: list[int]) -> None:
+        rows, parts, start = np.zeros((sum(counts), self._rows.shape[1]), np.int32), [], 0
+        for sequence, count in zip(sequences, counts, strict=True):
+            own, first = rows[start : start + count], sequence.computed
+            own[:, POSITION] = np.arange(first, first + count)
+            own[:, BLOCKS : BLOCKS + len(sequence.blocks)] = sequence.blocks
+            parts.append(sequence.rows[first : first + count])
+            start, sequence.computed = start + count, first + count
+        inputs = np.concatenate(parts)
+        rows[:, TOKEN] = inputs[:, 0]
+        upload(self._rows, rows, padded := self._transform.padded(len(rows)))
+        if len(groups := np.flatnonzero(inputs[:, 0] == self._model.group_token)):
+            given = np.column_stack([1 + groups, inputs[groups, 1:]])
+            upload(self._given, given, padded_groups := self._read.padded(len(groups)))
+            self._read(padded_groups)
+        self._transform(padded)
+
+    def _generate(self, sequences: list[Sequence], last: Array) -> Array:
+        count = len(sequences)
+        upload(self._last, last, padded := self._sample.padded(count))
+        upload(self._sampling, np.stack([sequence.next_sampling() for sequence in sequences]))
+        self._sample(padded)
+        rows = np.full((count, 1 + self._codes.shape[1]), -1, np.int32)
+        rows[:, 0] = self._tokens[:count].cpu().numpy()
+        if len(speaking := np.flatnonzero(rows[:, 0] == self._model.group_token)):
+            upload(self._speaking, speaking, padded := self._write.padded(len(speaking)))
+            self._write(padded)
+            rows[speaking, 1:] = codes = self._codes[: len(speaking)].cpu().numpy()
+            rows[speaking[codes[:, 0] < 0], 0] = -1
+        return rows
+
+    def _read_groups(self, count: int) -> None:
+        codes = self._given[:count, 1:].unflatten(1, (self._model.frames, -1))
+        self._vectors.index_copy_(0, self._given[:count, 0], self._model.read_groups(codes))
+
+    def _transform_rows(self, count: int) -> None:
+        rows = self._rows[:count]
+        metadata = RowMetadata(rows[:, POSITION].long(), rows[:, BLOCKS:], decoding=False)
+        inputs = self._model.embed(
+            rows[:, TOKEN], metadata.positions, metadata.positions, self._vectors[1:][:count]
+        )
+        with set_forward_context(metadata, self._config, num_tokens=count):
+            self._hidden[:count] = self._model.latents(self._model.transform(inputs))
+
+    def _sample_text(self, count: int) -> None:
+        given, logits = self._sampling[:count], self._model.logits(self._hidden[self._last[:count]]).float()
+        finite = logits[:, 0].isfinite()
+        logits.scatter_add_(1, stops := given[:, STOPS].long(), given[:, STOP_BIAS, None].expand_as(stops))
+        tokens = self._sampler(logits, given[:, TEXT], None, given[:, DRAWS, None])
+        self._tokens[:count] = torch.where(finite, tokens, -1)
+
+    def _write_groups(self, count: int) -> None:
+        speaking, channels = self._speaking[:count], self._model.channels
+        given, overflows = self._sampling[speaking], []
+        settings = given[:, None, CODES].expand(-1, channels, -1).flatten(0, 1)
+        draws = given[:, DRAWS + 1 :].unflatten(1, (-1, channels))
+
+        def choose(logits: Tensor, at: int) -> Tensor:
+            overflows.append(logits[:, 0, 0])
+            own = draws[:, at].reshape(-1, 1)
+            return self._sampler(logits.flatten(0, 1).float(), settings, None, own).view(count, channels)
+
+        codes = self._model.write_groups(self._hidden[self._last[speaking]], choose).flatten(1)
+        self._codes[:count] = torch.where(torch.stack(overflows, 1).isnan().any(1, keepdim=True), -1, codes)

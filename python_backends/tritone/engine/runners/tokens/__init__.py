@@ -1,0 +1,1 @@
+"""Sampling one token for each position, several positions in a step."""

@@ -1,0 +1,69 @@
+"""Many callers' recordings through one encoder, a piece at a time."""
+
+import asyncio
+import collections
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import Executor
+
+import numpy as np
+from torch import Tensor
+
+from tritone.core.errors import TooLargeError
+from tritone.core.tensors import Array
+from tritone.families.mimo.codec.encoder import Piece
+from tritone.families.mimo.codec.mel import Mel
+from tritone.serving.batching import Batcher
+
+_PATIENCE = 0.1  # for each second that a piece lasts, it lets shorter ones go first for this long
+
+
+class Recordings:
+    def __init__(
+        self,
+        mel: Mel,
+        encode: Callable[[list[Piece], float], Awaitable[list[Array]]],
+        readers: Executor,
+        batch_seconds: int,
+        most_seconds: int,
+    ) -> None:
+        """`readers` decode the files. `encode` gets up to `batch_seconds` of audio, or a single piece."""
+        self._mel, self._readers = mel, readers
+        self._batch_seconds, self._most_seconds = batch_seconds, most_seconds
+        self._batcher = Batcher(encode, lambda piece: self._seconds(piece.mel) / batch_seconds, lanes=1)
+
+    async def encode(self, files: dict[str, bytes], channels: int, seconds: int | None = None) -> list[Array]:
+        """The codes of each file, or of its first `seconds`. Errors call it by its key.
+
+        Reading runs only a batch ahead of the encoder, which bounds both the memory and what other
+        callers wait behind.
+        """
+        loop, pieces = asyncio.get_running_loop(), self._pieces(files, seconds)
+        codes: dict[str, list[asyncio.Future[Array]]] = {name: [] for name in files}
+        ahead = collections.deque[tuple[float, asyncio.Future[Array]]]()
+        try:
+            while read := await loop.run_in_executor(self._readers, next, pieces, None):
+                name, mel = read
+                due = time.monotonic() + _PATIENCE * self._seconds(mel)
+                codes[name].append(self._batcher.submit(Piece(mel, channels), due))
+                ahead.append((self._seconds(mel), codes[name][-1]))
+                while sum(lasts for lasts, _ in ahead) > self._batch_seconds:
+                    await ahead.popleft()[1]
+            return [np.concatenate([await part for part in parts]) for parts in codes.values()]
+        finally:
+            for _, waiting in ahead:
+                waiting.cancel()
+
+    def _pieces(self, files: dict[str, bytes], seconds: int | None) -> Iterator[tuple[str, Tensor]]:
+        rows = 0
+        for name, file in files.items():
+            rows -= 1  # a recording has one row more than its length
+            for mel in self._mel.pieces(file, name, seconds):
+                if (rows := rows + len(mel)) > self._most_seconds * self._mel.rows_per_second:
+                    raise TooLargeError(
+                        f"{name} takes the request over this model's limit of {self._most_seconds:,} s"
+                    )
+                yield name, mel
+
+    def _seconds(self, mel: Tensor) -> float:
+        return len(mel) / self._mel.rows_per_second

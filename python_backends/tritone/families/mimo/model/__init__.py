@@ -1,0 +1,1 @@
+"""MiMo-Audio's networks, in plain PyTorch."""

@@ -1,0 +1,117 @@
+"""MiMo-Audio's language model: three Qwen2 stacks.
+
+The backbone takes one position for each text token or group. The reader makes one vector of a group, and the
+writer makes a group of one vector, with each channel some passes behind the one before.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tritone.families.mimo.checkpoint.config import Config, Stack
+from tritone.nn.decoder import GroupDecoder
+from tritone.nn.layers import Layers
+from tritone.nn.rotary import RotaryAttention
+
+
+class Block(nn.Module):
+    def __init__(self, stack: Stack, layers: Layers, attend: nn.Module, name: str) -> None:
+        super().__init__()
+        width, heads = stack.width, stack.heads
+        self.input_layernorm = layers.rms_norm_of_sum(width, stack.eps)
+        self.qkv_proj = layers.grouped_qkv(width, heads, f"{name}.qkv_proj")
+        self.attend = attend
+        self.o_proj = layers.row_parallel(heads.queries * heads.size, width, f"{name}.o_proj", bias=False)
+        self.post_attention_layernorm = layers.rms_norm_of_sum(width, stack.eps)
+        self.gate_up_proj = layers.gate_and_up(width, stack.inner, f"{name}.gate_up_proj")
+        self.gate = layers.gate()
+        self.down_proj = layers.row_parallel(stack.inner, width, f"{name}.down_proj", bias=False)
+
+    def forward(self, x: Tensor, residual: Tensor, *at: int) -> tuple[Tensor, Tensor]:
+        """The stream is `x + residual`. Each norm does that addition."""
+        x, residual = self.input_layernorm(x, residual)
+        x, residual = self.post_attention_layernorm(self.o_proj(self.attend(self.qkv_proj(x), *at)), residual)
+        return self.down_proj(self.gate(self.gate_up_proj(x))), residual
+
+
+class Qwen2(nn.Module):
+    def __init__(self, stack: Stack, layers: Layers, attention: Callable[[str], nn.Module]) -> None:
+        super().__init__()
+        self.layers = layers.stack(
+            stack.layers, lambda name: Block(stack, layers, attention(f"{name}.attend"), name), "layers"
+        )
+        self.norm = layers.rms_norm_of_sum(stack.width, stack.eps)
+
+    def forward(self, x: Tensor, *at: int) -> Tensor:
+        """May overwrite `x`."""
+        residual = torch.zeros_like(x)
+        for block in self.layers:
+            x, residual = block(x, residual, *at)
+        return self.norm(x, residual)[0]
+
+
+def code_rows(config: Config) -> int:
+    """The rows that each channel has in the tables of codes: those of the largest, rounded up for speed."""
+    return -(-max(config.speech_vocab) // 8) * 8
+
+
+class Mimo(GroupDecoder):
+    def __init__(self, config: Config, empty: int, layers: Layers) -> None:
+        backbone, reader, writer = config.backbone, config.reader, config.writer
+        super().__init__(empty, config.group_size, config.channels, passes=writer.heads.positions)
+        self.delays, self.code_rows, local = config.delays, code_rows(config), layers.unsharded()
+        self.embed_tokens = nn.Embedding(config.vocab, backbone.width)
+        self.model = Qwen2(backbone, layers, lambda name: layers.rotary_attention(backbone.heads, name))
+        self.lm_head = nn.Linear(backbone.width, config.vocab, bias=False)
+
+        self.speech_embeddings = nn.Embedding(self.channels * self.code_rows, reader.width)
+        self.input_local_transformer = Qwen2(
+            reader, local, lambda _: RotaryAttention(reader.heads, config.causal_reader)
+        )
+        self.speech_group_downcast = nn.Linear(self.frames * reader.width, backbone.width, bias=False)
+
+        self.hidden_states_downcast = nn.Linear(backbone.width, writer.width, bias=False)
+        self.local_transformer = Qwen2(writer, local, lambda _: local.stepwise_attention(writer.heads))
+        self.code_head = nn.Linear(writer.width, self.channels * self.code_rows)  # its bias bans codes
+        self.speech_embeddings_to_local = (
+            nn.Identity()
+            if reader.width == writer.width
+            else nn.Linear(reader.width, writer.width, bias=False)
+        )
+
+    def embed(self, tokens: Tensor, positions: Tensor, origins: Tensor, prefix: Tensor | None) -> Tensor:
+        assert prefix is not None
+        return torch.where((tokens == self.group_token)[..., None], prefix, self.embed_tokens(tokens))
+
+    def transform(self, hidden: Tensor) -> Tensor:
+        return self.model(hidden)
+
+    def latents(self, hidden: Tensor) -> Tensor:
+        return hidden
+
+    def logits(self, latents: Tensor) -> Tensor:
+        return self.lm_head(latents)
+
+    def read_groups(self, codes: Tensor) -> Tensor:
+        return self.speech_group_downcast(
+            self.input_local_transformer(self._look_up(codes).sum(2)).flatten(1)
+        )
+
+    def write_groups(self, latents: Tensor, choose: Callable[[Tensor, int], Tensor]) -> Tensor:
+        x, chosen = self.hidden_states_downcast(latents), []
+        for at in range(self.passes):
+            logits = self.code_head(self.local_transformer(x, at)).unflatten(1, (self.channels, -1))
+            chosen.append(choose(logits, at))
+            vectors = self._look_up(chosen[-1]).unbind(1)
+            active = (
+                v for v, delay in zip(vectors, self.delays, strict=True) if 0 <= at - delay < self.frames
+            )
+            x = self.speech_embeddings_to_local(sum(active, torch.zeros_like(vectors[0])))
+        passes = torch.stack(chosen, 1)
+        return torch.stack([passes[:, at : at + self.frames, n] for n, at in enumerate(self.delays)], 2)
+
+    def _look_up(self, codes: Tensor) -> Tensor:
+        starts = torch.arange(0, self.channels * self.code_rows, self.code_rows, device=codes.device)
+        return functional.embedding(codes + starts, self.speech_embeddings.weight)

@@ -1,0 +1,179 @@
+"""MiMo-Audio's steps in the speech pipeline. For any task but `speak`, the reply is one segment."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator, Callable
+from typing import TypeVar
+
+import numpy as np
+
+from tritone.core import tensors
+from tritone.core.tensors import Array, Tensors
+from tritone.families.mimo import request, segments
+from tritone.families.mimo.checkpoint import Checkpoint, codec
+from tritone.families.mimo.checkpoint.fingerprint import fingerprint
+from tritone.families.mimo.codec.spans import full_lookahead
+from tritone.families.mimo.encoder_client import EncoderClient
+from tritone.families.mimo.prompts import Prompts
+from tritone.families.mimo.reply import Reply
+from tritone.families.mimo.vocoder_client import StreamClient, WholeClient
+from tritone.serving.engine_rpc.client import EngineClient
+from tritone.serving.engine_rpc.generation import Generation
+from tritone.serving.playback import Playback, fixed_chunk_size
+from tritone.serving.stage import Call
+from tritone.serving.steps import SpeechSteps
+from tritone.serving.timeline import Chunk
+from tritone.text.types import Segment
+
+Result = TypeVar("Result")
+
+VOICE_SECONDS = 30  # of the references
+_OWN_VOICE_SECONDS = 3, 10  # the least and the most of its own first speech that a text takes as its voice
+_TURNS_AT_ONCE = 8  # bounds one request's share of the encoder
+_LARGEST_CHUNK = 16  # groups
+_ROWS_PER_PIECE = 4  # a response for each token of text would cost more than generating it
+_SHORT_TEXT = 2000  # characters; a longer one is prepared in a thread, so as not to hold up other requests
+
+
+class Stages:
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        tokenizer: codec.Checkpoint,
+        encoder: Call,
+        engine: EngineClient,
+        vocoder: Call,
+        lookahead: int,
+        max_characters: int,
+    ) -> None:
+        self.checkpoint, self.prompts, self.engine = checkpoint, Prompts(checkpoint), engine
+        self._codec, self.sample_rate = tokenizer.config, tokenizer.config.sampling_rate
+        self.encoder = EncoderClient(encoder, checkpoint.config.channels)
+        self.whole, self.streams = WholeClient(vocoder, self._codec), StreamClient(vocoder, self._codec)
+        self.fingerprint = tensors.of_strings([fingerprint(checkpoint.folder, tokenizer.folder)])
+        self._lookahead, self._max_characters = lookahead, max_characters
+
+    def steps(self, inputs: Tensors, live: bool) -> "Steps":
+        most = full_lookahead(self._codec)
+        lookahead = (
+            tensors.integer(inputs, "lookahead", min(self._lookahead, most), 0, most) if live else most
+        )
+        asked = request.read(inputs, self.checkpoint.config, self._max_characters)
+        return Steps(self, inputs, live, asked, lookahead)
+
+    def frames(self, seconds: float) -> int:
+        return round(seconds * self.sample_rate / self._codec.samples_per_frame)
+
+
+class Steps(SpeechSteps):
+    def __init__(
+        self, stages: Stages, inputs: Tensors, live: bool, asked: request.Request, lookahead: int
+    ) -> None:
+        super().__init__(stages, inputs, live)
+        self._stages, self._request, self._lookahead = stages, asked, lookahead
+        self._config, self._reads_aloud, self.speaks = (
+            stages.checkpoint.config,
+            asked.task == "speak",
+            asked.speaks,
+        )
+        self._voice: Array | None = None
+        self._groups_sent, self._truncated = 0, False
+
+    async def split(self, inputs: Tensors) -> list[Segment]:
+        if not self._reads_aloud:
+            return [Segment()]
+        return await self._prepare(lambda: segments.segments(self._request.turns[0].text))
+
+    async def condition(self) -> None:
+        stages, parts, most = self._stages, list[Array](), self._stages.frames(VOICE_SECONDS)
+        for reference in self._request.references:
+            if sum(map(len, parts)) < most:
+                parts.append(await stages.encoder.codes(reference, VOICE_SECONDS))
+        if parts:
+            self._voice = np.concatenate(parts)[:most]
+        else:  # each segment would choose another voice, so they go one by one until there is a sample
+            self.segments_ahead = 1
+        if not self._reads_aloud:
+            audio = await self._turns()
+            self._answer = await self._prepare(
+                lambda: stages.prompts.answer(self._request, audio, self._voice)
+            )
+
+    def job(self, segments: list[Segment]) -> Tensors:
+        asked, prompts = self._request, self._stages.prompts
+        prompt = (
+            prompts.speech(asked, segments[0].reading, self._voice) if self._reads_aloud else self._answer
+        )
+        longest = min(prompt.longest + int(asked.sampling.get("min_tokens", [0])[0]), self._config.positions)
+        job = {"prompt": prompt.rows, "stop_tokens": prompts.stop_tokens(asked)}
+        return job | {"max_tokens": np.array([longest], np.int32)} | asked.sampling
+
+    async def decode(self, generation: Generation, playback: Playback) -> AsyncGenerator[Chunk, None]:
+        reply = Reply(self._stages.checkpoint, generation, generation.inputs["prompt"], not self._reads_aloud)
+        if self.live and self.speaks:
+            async with contextlib.aclosing(self._stream(reply, playback)) as chunks:
+                async for chunk in chunks:
+                    yield chunk
+            return
+        await reply.read(1 if self.live else None)
+        while not reply.finished:
+            if text := reply.take_text():
+                yield Chunk(text=text)
+            await reply.read(_ROWS_PER_PIECE)
+        codes = reply.take_codes(reply.groups if self.speaks else 0)
+        yield self._ending(reply, await self._stages.whole.audio(codes, playback.deadline), codes)
+
+    def outputs(self, chunk: Chunk) -> Tensors:
+        outputs = super().outputs(chunk if self._reads_aloud else chunk._replace(times=()))
+        if not self._reads_aloud:
+            outputs["reply_text"] = tensors.of_strings([chunk.text])
+        if chunk.last:
+            outputs |= {"truncated": np.array([self._truncated]), "checkpoint": self._stages.fingerprint}
+        return outputs
+
+    async def _stream(self, reply: Reply, playback: Playback) -> AsyncGenerator[Chunk, None]:
+        held, fed = self._lookahead // self._config.group_size, []  # held groups give no audio yet
+        with self._stages.streams.stream(self._lookahead) as stream:
+            while True:
+                size = fixed_chunk_size(self._groups_sent, _LARGEST_CHUNK)
+                while (missing := held + size - reply.groups) > 0 and not reply.finished:
+                    if text := reply.take_text():
+                        yield Chunk(text=text)
+                    await reply.read(missing if self._reads_aloud else min(missing, _ROWS_PER_PIECE))
+                fed.append(reply.take_codes(held + size))
+                audio = await stream.feed(fed[-1], missing > 0, playback.deadline)
+                if missing > 0:
+                    break
+                self._groups_sent, held = self._groups_sent + size, 0
+                yield Chunk(audio, reply.take_text())
+        yield self._ending(reply, audio, np.concatenate(fed))
+
+    def _ending(self, reply: Reply, audio: Array, codes: Array) -> Chunk:
+        """A segment's final chunk. While there is no voice, its codes go to make one."""
+        self._truncated |= reply.generation.capped
+        if self.segments_ahead == 1 and len(codes):
+            least, most = map(self._stages.frames, _OWN_VOICE_SECONDS)
+            self._voice = (codes if self._voice is None else np.concatenate([self._voice, codes]))[:most]
+            if len(self._voice) >= least:
+                self.segments_ahead = SpeechSteps.segments_ahead
+        return Chunk(audio, reply.take_text(), ends_segment=True)
+
+    async def _prepare(self, work: Callable[[], Result]) -> Result:
+        return work() if self._request.characters <= _SHORT_TEXT else await asyncio.to_thread(work)
+
+    async def _turns(self) -> list[Array | None]:
+        """The codes of each. Encoding stops soon after they fill the context."""
+        stages, turns, config = self._stages, self._request.turns, self._config
+        frames = config.positions * config.group_size
+
+        async def codes(turn: request.Turn) -> Array | None:
+            return (
+                await stages.encoder.codes(turn.audio, frames // stages.frames(1) + 1) if turn.audio else None
+            )
+
+        audio: list[Array | None] = []
+        for first in range(0, len(turns), _TURNS_AT_ONCE):
+            audio += await asyncio.gather(*map(codes, turns[first : first + _TURNS_AT_ONCE]))
+            if (heard := sum(len(each) for each in audio if each is not None)) >= frames:
+                raise request.beyond_context(f"at least {heard // config.group_size:,} positions", config)
+        return audio

@@ -1,0 +1,1 @@
+"""XTTS-v2's networks, in plain PyTorch."""

@@ -1,0 +1,72 @@
+"""Recordings to a voice. Always in float32: the work is small, and its result is reused."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torchaudio.transforms import MelSpectrogram
+
+from tritone.audio.resample import resample
+from tritone.families.xtts.checkpoint import Checkpoint
+from tritone.families.xtts.model import speaker
+from tritone.families.xtts.model.conditioning import Conditioner
+from tritone.families.xtts.model.speaker import SpeakerEncoder
+from tritone.families.xtts.reference import RATE, SHORTEST_SECONDS, read_reference
+from tritone.families.xtts.voice import CloningOptions, Voice
+
+_SPEAKER_RATE = 16000
+_PRE_EMPHASIS = 0.97
+
+
+class Spectra(nn.Module):
+    """What the two encoders are given. Recordings are [batch, samples], at `RATE`."""
+
+    def __init__(self, mel_stats: Tensor) -> None:
+        super().__init__()
+        self.mel_stats = nn.Buffer(mel_stats.float()[:, None])
+        self.mel = MelSpectrogram(RATE, 2048, 1024, 256, f_max=8000, n_mels=len(mel_stats), norm="slaney")
+        self.speaker_mel = MelSpectrogram(
+            _SPEAKER_RATE, 512, 400, 160, n_mels=speaker.MELS, window_fn=torch.hamming_window
+        )
+
+    def for_conditioner(self, recordings: Tensor) -> Tensor:
+        return self.mel(recordings).clamp(min=1e-5).log() / self.mel_stats
+
+    def for_speaker_encoder(self, recordings: Tensor) -> Tensor:
+        padded = functional.pad(resample(recordings, RATE, _SPEAKER_RATE), (1, 0), "reflect")
+        return self.speaker_mel(padded[:, 1:] - _PRE_EMPHASIS * padded[:, :-1])
+
+
+class Cloner:
+    def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
+        weights = checkpoint.weights()
+        conditioner = Conditioner.load(weights.under(Conditioner.PREFIX), checkpoint.config.heads)
+        speaker_encoder = SpeakerEncoder.load(weights.under(SpeakerEncoder.PREFIX))
+        self.shapes = conditioner.conditioning_perceiver.latents.shape, (speaker_encoder.fc.out_features,)
+        self._device = device
+        self._conditioner = conditioner.to(device, torch.float32)
+        self._speaker_encoder = speaker_encoder.to(device, torch.float32)
+        self._spectra = Spectra(weights["mel_stats"]).to(device)
+
+    def __call__(self, files: list[bytes], options: CloningOptions) -> Voice:
+        named = ((file, f"reference_audio[{index}]") for index, file in enumerate(files))
+        return self.clone([read_reference(file, name, options) for file, name in named], options)
+
+    # cuDNN plans anew for each length, which costs more than the work.
+    @torch.backends.cudnn.flags(enabled=False)
+    @torch.inference_mode()
+    def clone(self, recordings: list[Tensor], options: CloningOptions) -> Voice:
+        """`recordings` are mono, at `RATE`."""
+        recordings = [recording.to(self._device) for recording in recordings]
+        latent = self._latent(torch.cat(recordings)[: options.gpt_cond_len * RATE], options)
+        embedding = torch.stack([self._embedding(recording) for recording in recordings]).mean(0)
+        return Voice(latent.contiguous().cpu().numpy(), embedding.cpu().numpy())
+
+    def _latent(self, recording: Tensor, options: CloningOptions) -> Tensor:
+        size = options.gpt_cond_chunk_len * RATE
+        whole, rest = recording.tensor_split([len(recording) // size * size])
+        batches = [whole.view(-1, size)] * bool(len(whole))
+        batches += [rest[None]] * (len(rest) >= SHORTEST_SECONDS * RATE)
+        return torch.cat([self._conditioner(self._spectra.for_conditioner(each)) for each in batches]).mean(0)
+
+    def _embedding(self, recording: Tensor) -> Tensor:
+        return self._speaker_encoder(self._spectra.for_speaker_encoder(recording[None]))[0]

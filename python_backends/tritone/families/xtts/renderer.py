@@ -1,0 +1,89 @@
+"""Windows of latents to samples."""
+
+import dataclasses
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from tritone.core.tensors import Array
+from tritone.families.xtts.checkpoint import Checkpoint
+from tritone.families.xtts.frames import MARGIN, SAMPLES_PER_FRAME, TAPS, Window
+from tritone.families.xtts.kernels.vocoder_cpu import in_rows
+from tritone.families.xtts.kernels.vocoder_gpu import GAP, MAX_WINDOWS, PackedVocoder
+from tritone.families.xtts.model.vocoder import Vocoder
+
+
+class Renderer:
+    def __init__(
+        self, checkpoint: Checkpoint, device: torch.device, dtype: torch.dtype, capacity: int
+    ) -> None:
+        """One pass takes at most `capacity` frames, which bounds its memory and its time."""
+        if capacity < 4 * MARGIN:
+            raise ValueError(f"a vocoder pass must take at least {4 * MARGIN} frames")
+        self._model = Vocoder.load(checkpoint.weights(Vocoder.PREFIX)).float()
+        self._device, self._capacity = device, capacity
+        self.speaker_width = self._model.cond_layer.in_channels
+        self._packed = None
+        if device.type == "cuda":
+            self._packed = PackedVocoder(self._model, device, dtype, capacity)
+            self._packed.capture()
+        else:
+            self._model = in_rows(self._model)
+
+    def pieces(self, window: Window) -> Iterator[Window]:
+        """Cut a window into windows that each fit one pass."""
+        longest = self._capacity - 2 * MARGIN - GAP
+        for start in range(window.start, window.stop, longest):
+            yield dataclasses.replace(window, start=start, stop=min(start + longest, window.stop))
+
+    def share(self, window: Window) -> float:
+        """How much of one pass a window takes."""
+        return max((len(window.context()) + GAP) / self._capacity, 1 / MAX_WINDOWS)
+
+    @torch.inference_mode()
+    def __call__(self, windows: list[Window]) -> list[Array]:
+        """One pass. The windows' shares add up to at most 1."""
+        contexts = [window.context() for window in windows]
+        offsets = np.cumsum([0] + [len(context) + GAP for context in contexts]).tolist()
+        frames, owners = self._interpolate(windows, contexts, offsets)
+        speakers = self._tensor(np.stack([window.speaker for window in windows]))
+        if self._packed:
+            # A copy that does not block goes to pinned memory, which is faster.
+            samples = self._packed(frames, owners, speakers).to("cpu", non_blocking=True)
+            torch.cuda.current_stream().synchronize()
+        else:
+            samples = torch.zeros(len(frames), SAMPLES_PER_FRAME)
+            for speaker, context, offset in zip(speakers, contexts, offsets, strict=False):
+                own = slice(offset, offset + len(context))
+                samples[own] = self._model(frames[own].T[None], speaker[None]).view(-1, SAMPLES_PER_FRAME)
+        rows = samples.view(-1, SAMPLES_PER_FRAME).numpy()
+        return [
+            rows[offset + window.start - context.start :][: window.frames].ravel()
+            for window, context, offset in zip(windows, contexts, offsets, strict=False)
+        ]
+
+    def _interpolate(
+        self, windows: list[Window], contexts: list[range], offsets: list[int]
+    ) -> tuple[Tensor, Tensor]:
+        """Every window's frames end to end, with zeros in the gaps, and the window that owns each."""
+        index, weight = np.zeros((offsets[-1], TAPS), np.int32), np.zeros((offsets[-1], TAPS), np.float32)
+        owners = np.full(offsets[-1], -1, np.int32)
+        latents, rows = [], 0
+        for number, (window, context) in enumerate(zip(windows, contexts, strict=True)):
+            own = slice(offsets[number], offsets[number] + len(context))
+            tokens, weight[own] = window.grid.taps(context.start, context.stop, window.tokens)
+            low, high = tokens[0, 0], tokens[-1, -1] + 1
+            index[own], owners[own] = tokens + (rows - low), number
+            latents.append(window.latents[low - window.first_token : high - window.first_token])
+            rows += high - low
+        table = self._tensor(np.concatenate(latents))
+        frames = functional.embedding_bag(
+            self._tensor(index), table, mode="sum", per_sample_weights=self._tensor(weight)
+        )
+        return frames, self._tensor(owners)
+
+    def _tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self._device, non_blocking=True)

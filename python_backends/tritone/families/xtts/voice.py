@@ -1,0 +1,69 @@
+"""What a voice is, and the ways in which a request can name one."""
+
+import hashlib
+from typing import NamedTuple
+
+from tritone.core import tensors
+from tritone.core.errors import InvalidArgumentError, TooLargeError
+from tritone.core.tensors import Array, Tensors
+from tritone.families.xtts.checkpoint.config import Config
+from tritone.voices import MAX_REFERENCE_BYTES, MAX_REFERENCES
+
+MAX_SECONDS = 120
+
+
+class Voice(NamedTuple):
+    gpt_cond_latent: Array
+    speaker_embedding: Array
+
+
+class CloningOptions(NamedTuple):
+    gpt_cond_len: int
+    gpt_cond_chunk_len: int
+    max_ref_len: int
+    sound_norm_refs: bool
+    trim_silence: bool = False
+    level_loudness: bool = False
+
+
+INPUTS = ("voice", "reference_audio", *Voice._fields, *CloningOptions._fields)
+
+
+def cloning_options(inputs: Tensors, config: Config) -> CloningOptions:
+    def seconds(name: str, longest: int) -> int:
+        default = getattr(config, name)  # Coqui writes -1 for no limit
+        return tensors.integer(inputs, name, default if 0 < default < longest else longest, 1, longest)
+
+    return CloningOptions(
+        seconds("gpt_cond_len", MAX_SECONDS),
+        seconds("gpt_cond_chunk_len", 30),
+        seconds("max_ref_len", MAX_SECONDS),
+        tensors.flag(inputs, "sound_norm_refs", config.sound_norm_refs),
+        tensors.flag(inputs, "trim_silence"),
+        tensors.flag(inputs, "level_loudness"),
+    )
+
+
+def references(inputs: Tensors) -> list[bytes]:
+    files = [bytes(file) for file in inputs["reference_audio"]]
+    if not 1 <= len(files) <= MAX_REFERENCES:
+        kind = TooLargeError if files else InvalidArgumentError
+        raise kind(f"reference_audio must hold 1 to {MAX_REFERENCES} files, not {len(files)}")
+    if sum(map(len, files)) > MAX_REFERENCE_BYTES:
+        raise TooLargeError(
+            f"reference_audio is over the limit of {MAX_REFERENCE_BYTES >> 20} MiB; "
+            "only the start of a recording is used, so send its first minute"
+        )
+    return files
+
+
+def cache_key(inputs: Tensors) -> bytes:
+    """Equal for two requests exactly when they describe their voice in the same way."""
+    digest = hashlib.sha256()
+    for name in filter(inputs.__contains__, INPUTS):
+        array = inputs[name]
+        parts = list(array) if array.dtype == object else [array.tobytes()]
+        digest.update(repr((name, array.shape, [len(part) for part in parts])).encode())
+        for part in parts:
+            digest.update(part)
+    return digest.digest()

@@ -1,0 +1,1 @@
+"""PyTorch layers that families share, and CUDA graphs. Nothing here imports vLLM."""

@@ -1,0 +1,57 @@
+"""The contract between a family's transformer, which is plain PyTorch, and the engine that runs it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from torch import Tensor, nn
+
+VOCAB_GROUP = 128
+
+
+def padded_vocab(vocab: int) -> int:
+    """A search takes logits in whole groups, with at least one at the end that is always minus infinity."""
+    return (vocab // VOCAB_GROUP + 1) * VOCAB_GROUP
+
+
+class Decoder(nn.Module, ABC):
+    """An autoregressive model. Each method maps rows to rows, one row for each token."""
+
+    @abstractmethod
+    def embed(self, tokens: Tensor, positions: Tensor, origins: Tensor, prefix: Tensor | None) -> Tensor:
+        """`origins` is the position of the last prompt token in each row's own sequence.
+
+        `prefix` holds the job's given embeddings, on the rows that have one; it is None while decoding.
+        """
+
+    @abstractmethod
+    def transform(self, hidden: Tensor) -> Tensor:
+        """Run the stack of blocks."""
+
+    @abstractmethod
+    def latents(self, hidden: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def logits(self, latents: Tensor) -> Tensor: ...
+
+
+class EncoderDecoder(Decoder):
+    """Its logits have `padded_vocab` columns."""
+
+    @abstractmethod
+    def encode(self, tokens: Tensor, positions: Tensor) -> None:
+        """Run the encoder, and have each `DecoderAttention` store the keys and values of the result."""
+
+
+class GroupDecoder(Decoder):
+    """One token stands for a group of codes [frames, channels], whose vector `embed` gets as `prefix`."""
+
+    def __init__(self, group_token: int, frames: int, channels: int, passes: int) -> None:
+        super().__init__()
+        self.group_token, self.frames, self.channels, self.passes = group_token, frames, channels, passes
+
+    @abstractmethod
+    def read_groups(self, codes: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def write_groups(self, latents: Tensor, choose: Callable[[Tensor, int], Tensor]) -> Tensor:
+        """`choose` samples from the logits [rows, channels, codes] of each numbered pass."""

@@ -1,0 +1,114 @@
+"""The entry model's end: submits jobs and collects their tokens as they are generated."""
+
+import asyncio
+import itertools
+import secrets
+import time
+from collections.abc import Coroutine, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tritone.core.errors import UnavailableError
+from tritone.core.tensors import Tensors
+from tritone.serving.engine_rpc import messages
+from tritone.serving.engine_rpc.generation import Generation
+from tritone.serving.engine_rpc.messages import Cancel, Message, Poll, Response, Submit
+from tritone.serving.stage import Call
+
+_SILENT_SECONDS = 20  # an engine answers every poll within a fraction of a second, however busy
+
+
+@dataclass
+class _Assigned:
+    """The jobs that one engine instance has."""
+
+    running: set[int] = field(default_factory=set)
+    to_cancel: list[int] = field(default_factory=list)
+
+
+class EngineClient:
+    def __init__(self, submit: Call, poll: Call, latents: bool) -> None:
+        """Both reach the engine model. They are apart so that neither kind of call waits for the other."""
+        self._submit, self._poll = submit, poll
+        self._outputs = ["engine", "jobs", "tokens", "lengths", "states"] + ["latents"] * latents
+        self._session, self._numbers = secrets.randbits(63), itertools.count()
+        self._open: dict[int, Generation] = {}
+        self._engines: dict[int, _Assigned] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def start(self, inputs: Tensors, count: int, priority: int) -> list[Generation]:
+        """Submit the `count` jobs that `inputs` describe. Each must end, or be given to `release`."""
+        inputs = inputs | {"priority": np.array([priority], np.int32)}
+        generations = [Generation(next(self._numbers), inputs) for _ in range(count)]
+        self._open |= {generation.number: generation for generation in generations}
+        self._spawn(self._place(Submit(self._session, [each.number for each in generations], inputs)))
+        return generations
+
+    def release(self, generation: Generation) -> None:
+        """Cancel a job, unless it has ended."""
+        self._open.pop(generation.number, None)
+        for assigned in self._engines.values():
+            if generation.number in assigned.running:
+                assigned.running.remove(generation.number)
+                assigned.to_cancel.append(generation.number)
+
+    async def _place(self, message: Submit) -> None:
+        try:
+            async with asyncio.timeout(_SILENT_SECONDS):
+                engine = (await self._send(self._submit, message)).engine
+        except Exception as error:
+            self._fail(message.jobs, error)
+            return
+        if engine not in self._engines:
+            self._engines[engine] = _Assigned()
+            self._spawn(self._follow(engine))
+        assigned = self._engines[engine]
+        assigned.running |= self._open.keys() & message.jobs
+        assigned.to_cancel += set(message.jobs) - assigned.running  # released while this call was on its way
+
+    async def _follow(self, engine: int) -> None:
+        assigned = self._engines[engine]
+        try:
+            while assigned.running or assigned.to_cancel:
+                if assigned.to_cancel:
+                    jobs, assigned.to_cancel = assigned.to_cancel, []
+                    await self._reach(Cancel(self._session, engine, jobs))
+                if assigned.running:
+                    self._take(await self._reach(Poll(self._session, engine)), assigned)
+        except Exception as error:
+            self._fail(assigned.running, error)
+        finally:
+            del self._engines[engine]
+
+    async def _reach(self, message: Poll | Cancel) -> Response:
+        started = time.monotonic()
+        async with asyncio.timeout(_SILENT_SECONDS):
+            while (response := await self._send(self._poll, message)).engine != message.engine:
+                await asyncio.sleep((time.monotonic() - started) / 20)  # backs off if that engine is gone
+        return response
+
+    async def _send(self, call: Call, message: Message) -> Response:
+        inputs, parameters = messages.encode(message)
+        return messages.decode_response(await call(inputs, self._outputs, parameters))
+
+    def _take(self, response: Response, assigned: _Assigned) -> None:
+        for number, part in response.progress:
+            if generation := self._open.get(number):
+                generation.extend(part)
+            if part.state.final:
+                self._open.pop(number, None)
+                assigned.running.discard(number)
+
+    def _fail(self, numbers: Iterable[int], error: Exception) -> None:
+        if isinstance(error, TimeoutError):
+            error = UnavailableError(f"the engine did not answer for {_SILENT_SECONDS} s")
+        for number in numbers:
+            if generation := self._open.pop(number, None):
+                generation.fail(error)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)  # the loop itself holds a task only weakly
+        task.add_done_callback(self._tasks.discard)

@@ -1,0 +1,54 @@
+"""One job's output, as far as it has come."""
+
+import asyncio
+
+import numpy as np
+
+from tritone.core.errors import TritoneError
+from tritone.core.tensors import Array, Tensors
+from tritone.engine.types import Progress, State
+from tritone.serving.engine_rpc import messages
+
+
+class Generation:
+    def __init__(self, number: int, inputs: Tensors) -> None:
+        self.number, self.inputs = number, inputs  # its id, and the inputs that it was submitted with
+        self.tokens = 0
+        self.finished = self.capped = False
+        self._parts: list[Progress] = []
+        self._error: Exception | None = None
+        self._changed = asyncio.Event()
+
+    async def changed(self) -> None:
+        await self._changed.wait()
+        self._changed.clear()
+        if self._error:
+            raise self._error
+
+    def ids(self) -> Array:
+        return self.whole().tokens if self._parts else np.zeros(0, np.int32)
+
+    def latents(self) -> Array:
+        latents = self.whole().latents
+        assert latents is not None
+        return latents
+
+    def whole(self) -> Progress:
+        if len(self._parts) > 1:
+            self._parts = [messages.join(self._parts)]
+        return self._parts[0]
+
+    def extend(self, part: Progress) -> None:
+        if part.state == State.RESTARTED:
+            self._parts, self.tokens = [], 0
+            return
+        self._parts.append(messages.join([part]))  # a copy: a view would keep the whole poll's tensor alive
+        self.tokens += len(part.tokens)
+        self.finished, self.capped = part.state.final, part.state == State.CAPPED
+        self._changed.set()
+        if part.state == State.FAILED:
+            self.fail(TritoneError(messages.OVERFLOW))
+
+    def fail(self, error: Exception) -> None:
+        self._error = error
+        self._changed.set()

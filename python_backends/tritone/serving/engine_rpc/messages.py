@@ -1,0 +1,106 @@
+"""The messages, and their form as a Triton request. The request parameter `KIND` says which one it is."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tritone.core import tensors
+from tritone.core.errors import InvalidArgumentError, quoted
+from tritone.core.tensors import Array, Tensors
+from tritone.engine.types import Progress, State
+
+KIND = "engine_rpc"
+OVERFLOW = "generation overflowed: the input or the weights do not suit this precision"
+
+
+class Submit(NamedTuple):
+    session: int
+    jobs: list[int]  # an id for each job that `inputs` describe
+    inputs: Tensors
+
+
+class Poll(NamedTuple):
+    session: int
+    engine: int
+
+
+class Cancel(NamedTuple):
+    session: int
+    engine: int
+    jobs: list[int]
+
+
+Message = Submit | Poll | Cancel
+
+
+class Response(NamedTuple):
+    engine: int  # the id of the instance that got the message
+    progress: Sequence[tuple[int, Progress]] = ()  # by job
+
+
+def encode(message: Message) -> tuple[Tensors, dict[str, str]]:
+    """A request's inputs and parameters."""
+    fields = message._asdict()
+    inputs = fields.pop("inputs", {})
+    return inputs | {name: _ids(value) for name, value in fields.items()}, {KIND: type(message).__name__}
+
+
+def decode(inputs: Tensors, parameters: Mapping[str, object]) -> Message | None:
+    """None for a plain request."""
+
+    def ids(name: str) -> list[int]:
+        return list(tensors.required(inputs, name).tolist())
+
+    match parameters.get(KIND):
+        case None:
+            return None
+        case "Submit":
+            return Submit(ids("session")[0], ids("jobs"), inputs)
+        case "Poll":
+            return Poll(ids("session")[0], ids("engine")[0])
+        case "Cancel":
+            return Cancel(ids("session")[0], ids("engine")[0], ids("jobs"))
+        case other:
+            raise InvalidArgumentError(f"{KIND} must be Submit, Poll or Cancel, not {quoted(str(other))}")
+
+
+def encode_response(response: Response) -> Tensors:
+    outputs = {"engine": _ids(response.engine)}
+    if response.progress:
+        jobs, parts = zip(*response.progress, strict=True)
+        outputs |= {"jobs": _ids(jobs)} | pack(parts)
+    return outputs
+
+
+def decode_response(outputs: Tensors) -> Response:
+    progress = zip(outputs["jobs"].tolist(), _unpack(outputs), strict=True) if "jobs" in outputs else ()
+    return Response(int(outputs["engine"][0]), list(progress))
+
+
+def join(parts: Sequence[Progress]) -> Progress:
+    latents = [part.latents for part in parts if part.latents is not None]
+    tokens = np.concatenate([part.tokens for part in parts])
+    return Progress(tokens, np.concatenate(latents) if latents else None, parts[-1].state)
+
+
+def pack(parts: Sequence[Progress]) -> Tensors:
+    tokens, latents, _ = join(parts)
+    return ({} if latents is None else {"latents": latents}) | {
+        "tokens": tokens,
+        "lengths": tensors.lengths_of(part.tokens for part in parts),
+        "states": np.array([part.state for part in parts], np.int32),
+    }
+
+
+def _unpack(outputs: Tensors) -> Iterator[Progress]:
+    start = 0
+    for length, state in zip(outputs["lengths"].tolist(), outputs["states"].tolist(), strict=True):
+        own = slice(start, start + length)
+        latents = outputs["latents"][own] if "latents" in outputs else None
+        yield Progress(outputs["tokens"][own], latents, State(state))
+        start += length
+
+
+def _ids(value: int | Sequence[int]) -> Array:
+    return np.array(value, np.int64, ndmin=1)

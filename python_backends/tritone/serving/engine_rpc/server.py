@@ -1,0 +1,165 @@
+"""The engine's end: steps the engine, and keeps each client's new tokens until it polls for them."""
+
+import asyncio
+import contextlib
+import itertools
+import secrets
+import time
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+
+from tritone.core.errors import InvalidArgumentError, TritoneError, UnavailableError
+from tritone.core.tensors import Tensors
+from tritone.engine.engine import Engine
+from tritone.engine.types import AnyJob, Progress, State
+from tritone.serving.engine_rpc.generation import Generation
+from tritone.serving.engine_rpc.messages import OVERFLOW, Cancel, Message, Poll, Response, Submit
+from tritone.serving.engine_rpc.retries import JobWithRetries
+
+_POLL_SECONDS = 0.1  # an empty poll returns after this long, so that its client can send cancellations
+_ABANDONED_SECONDS = 30
+
+
+@dataclass
+class _Session:
+    names: dict[int, str] = field(default_factory=dict)  # the engine's name for each unfinished job
+    unsent: list[tuple[int, Progress]] = field(default_factory=list)
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
+    last_seen: float = field(default_factory=time.monotonic)
+
+
+class EngineServer:
+    def __init__(
+        self, engine: Engine, thread: Executor, read_jobs: Callable[[Tensors], list[JobWithRetries]]
+    ) -> None:
+        """`thread` is the single thread that may touch the engine."""
+        self._engine, self._thread, self._read_jobs = engine, thread, read_jobs
+        self._id = secrets.randbits(63)
+        self._sessions: dict[int, _Session] = {}
+        self._owners: dict[str, tuple[_Session, int, JobWithRetries]] = {}
+        self._added: dict[str, AnyJob] = {}
+        self._aborted: set[str] = set()
+        self._names = map(str, itertools.count())
+        self._work = asyncio.Event()
+        self._failure: Exception | None = None
+        self.load = engine.load()
+        self.tokens = self.run_ons = self.retries = 0
+
+    async def generate(self, inputs: Tensors) -> list[Progress]:
+        """Each job's whole output, for a caller that does not stream."""
+        session, jobs = _Session(), self._read_jobs(inputs)
+        self._add(session, dict(enumerate(jobs)))
+        try:
+            while session.names:
+                await session.changed.wait()
+                session.changed.clear()
+                self._check()
+        finally:
+            self._cancel(session, list(session.names))
+        generations = [Generation(number, inputs) for number in range(len(jobs))]
+        for number, progress in session.unsent:
+            if progress.state == State.FAILED:
+                raise TritoneError(OVERFLOW)
+            generations[number].extend(progress)
+        return [generation.whole() for generation in generations]
+
+    async def handle(self, message: Message) -> Response:
+        match message:
+            case Submit():
+                self._submit(message)
+            case Poll(session, self._id):
+                return Response(self._id, await self._poll(self._session(session)))
+            case Cancel(session, self._id, jobs):
+                self._cancel(self._session(session), jobs)
+        return Response(self._id)
+
+    async def run(self) -> None:
+        try:
+            while True:
+                await self._work.wait()
+                added, self._added = self._added, {}
+                aborted, self._aborted = self._aborted, set()
+                step = asyncio.get_running_loop().run_in_executor(self._thread, self._step, added, aborted)
+                self._deliver(await step)
+                if not (self._engine.busy or self._added or self._aborted):
+                    self._work.clear()
+        except Exception as error:
+            self._failure = error
+            for session, *_ in self._owners.values():
+                session.changed.set()
+            raise
+
+    def forget_abandoned(self) -> None:
+        for key, session in list(self._sessions.items()):
+            if time.monotonic() - session.last_seen > _ABANDONED_SECONDS:
+                self._cancel(self._sessions.pop(key), list(session.names))
+
+    def _submit(self, message: Submit) -> None:
+        jobs = self._read_jobs(message.inputs)
+        if not len(set(message.jobs)) == len(message.jobs) == len(jobs):
+            raise InvalidArgumentError("jobs must give each segment an id of its own")
+        self._sessions.setdefault(message.session, _Session())
+        session = self._session(message.session)
+        if not session.names.keys().isdisjoint(message.jobs):
+            raise InvalidArgumentError("jobs repeats the id of a job that is still running")
+        self._add(session, dict(zip(message.jobs, jobs, strict=True)))
+
+    def _session(self, key: int) -> _Session:
+        if (session := self._sessions.get(key)) is None:
+            raise UnavailableError(f"the session is unknown, or did not poll for {_ABANDONED_SECONDS} s")
+        session.last_seen = time.monotonic()
+        return session
+
+    async def _poll(self, session: _Session) -> list[tuple[int, Progress]]:
+        if not session.unsent:
+            session.changed.clear()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_POLL_SECONDS):
+                    await session.changed.wait()
+        self._check()
+        unsent, session.unsent = session.unsent, []
+        return unsent
+
+    def _step(self, added: dict[str, AnyJob], aborted: set[str]) -> dict[str, Progress]:
+        for name, job in added.items():
+            self._engine.add(name, job)
+        if aborted:
+            self._engine.abort(aborted)
+        progress = self._engine.step()
+        self.load = self._engine.load()
+        return progress
+
+    def _deliver(self, step: dict[str, Progress]) -> None:
+        for name, progress in step.items():
+            self.tokens += len(progress.tokens)
+            if name in self._owners:  # else it was cancelled during the step
+                session, number, job = self._owners[name]
+                if progress.state.final:
+                    del self._owners[name], session.names[number]
+                if progress.state == State.CAPPED and job.guarded:
+                    self.run_ons += 1
+                    if job.retries:
+                        self.retries += 1
+                        self._add(session, {number: job.again()})
+                        progress = progress._replace(state=State.RESTARTED)
+                session.unsent.append((number, progress))
+                session.changed.set()
+
+    def _add(self, session: _Session, jobs: dict[int, JobWithRetries]) -> None:
+        self._check()
+        for number, job in jobs.items():
+            name = session.names[number] = next(self._names)
+            self._owners[name], self._added[name] = (session, number, job), job.job
+        self._work.set()
+
+    def _cancel(self, session: _Session, numbers: list[int]) -> None:
+        for number in numbers:
+            if name := session.names.pop(number, None):
+                del self._owners[name]
+                self._aborted.add(name)
+                self._work.set()
+
+    def _check(self) -> None:
+        if self._failure:
+            raise UnavailableError(f"the engine has failed: {self._failure!r}")

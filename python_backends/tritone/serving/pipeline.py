@@ -1,0 +1,91 @@
+"""One request from segments to audio. The segments generate side by side, and are heard in order."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator, Iterator
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from tritone.serving.engine_rpc.generation import Generation
+from tritone.serving.lookahead import Lookahead
+from tritone.serving.playback import Playback
+from tritone.serving.steps import SpeechSteps
+from tritone.serving.timeline import Chunk, Timeline, silence
+from tritone.text.types import Segment
+
+
+class _Started(NamedTuple):
+    segment: Segment
+    generation: Generation
+    decoder: AsyncGenerator[Chunk, None]
+    prefetch: asyncio.Future[Chunk] | None  # the decoder's first chunk, if it works ahead
+
+
+class Utterance:
+    """A context manager: leaving it cancels whatever is unfinished."""
+
+    def __init__(self, steps: SpeechSteps) -> None:
+        self._steps, self._timeline = steps, Timeline(steps.sample_rate)
+        self._segments = Lookahead(self._start, lambda: steps.segments_ahead)
+        self._added, self._complete, self._closing_pause = asyncio.Event(), False, 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for _segment, generation, _decoder, prefetch in self._segments.started:
+            self._steps.engine.release(generation)
+            if prefetch and not prefetch.cancel() and not prefetch.cancelled():
+                prefetch.exception()  # only the first failure is reported
+
+    def add(self, segments: list[Segment], last: bool, closing_pause: float = 0) -> None:
+        """Speak these after any that were added before. `closing_pause` follows the `last` of them."""
+        self._segments.extend(segments)
+        self._complete, self._closing_pause = last, silence(closing_pause, self._steps.sample_rate)
+        self._added.set()
+
+    async def chunks(self) -> AsyncGenerator[Chunk, None]:
+        """All of the audio, no faster than it is read. The final chunk has `last`."""
+        while playing := await self._next_segment():
+            async with contextlib.aclosing(playing.decoder) as decoder:
+                chunk = await (playing.prefetch or anext(decoder))
+                while not chunk.ends_segment:
+                    yield self._timeline.place(playing.segment, chunk)
+                    chunk = await anext(decoder)
+            chunk = self._timeline.place(playing.segment, chunk)
+            self._segments.advance()
+            if self._complete and not (self._segments.started or self._closing_pause):
+                yield chunk._replace(last=True)
+                return
+            yield chunk
+        yield Chunk(np.zeros(self._closing_pause, np.float32), last=True)
+
+    async def _next_segment(self) -> _Started | None:
+        while not (self._segments.started or self._complete):
+            self._added.clear()
+            await self._added.wait()
+        return self._segments.started[0] if self._segments.started else None
+
+    def _start(self, segments: list[Segment], ahead: int) -> Iterator[_Started]:
+        steps = self._steps
+        for offset in range(0, len(segments), steps.segments_per_job):
+            batch, before = segments[offset : offset + steps.segments_per_job], ahead + offset
+            first = self._timeline.segments + before
+            job = steps.job(batch) | {"first_segment": np.array([first], np.int32)}
+            generations = steps.engine.start(job, len(batch), priority=before + (not steps.live))
+            for number, (segment, generation) in enumerate(zip(batch, generations, strict=True), first):
+                decoder = steps.decode(generation, Playback(self._timeline, number, steps.live))
+                prefetch = asyncio.ensure_future(anext(decoder)) if steps.decodes_ahead else None
+                yield _Started(segment, generation, decoder, prefetch)
+
+
+async def speak(steps: SpeechSteps) -> AsyncGenerator[Chunk, None]:
+    """The chunks of a request whose text is whole."""
+    with Utterance(steps) as utterance:
+        segments = await steps.split(steps.inputs)
+        await steps.condition()
+        utterance.add(segments, last=True)
+        async with contextlib.aclosing(utterance.chunks()) as chunks:
+            async for chunk in chunks:
+                yield chunk

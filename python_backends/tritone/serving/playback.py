@@ -1,0 +1,39 @@
+"""When a segment's audio is needed, and in chunks of what size."""
+
+import time
+from typing import NamedTuple
+
+from tritone.serving.timeline import Timeline
+
+_SLACK_SECONDS = 2.0  # how long work can yield to live listeners, for each segment that plays before it
+_LOW_SECONDS = 0.4  # a listener with less than this in hand gets whatever there is
+_GROWTH = 3  # otherwise, a chunk is this many times all that went before
+
+
+class Playback(NamedTuple):
+    """One segment's place in its request."""
+
+    timeline: Timeline
+    number: int
+    live: bool  # whether a listener plays the audio as it comes
+
+    @property
+    def deadline(self) -> float:
+        """For its next audio, on the clock of `time.monotonic`."""
+        due = self.timeline.underrun_at if self.live else time.monotonic() + _SLACK_SECONDS
+        return due + _SLACK_SECONDS * (self.number - self.timeline.segments)
+
+    def wants(self, samples: int) -> bool:
+        """Whether to send this much now, before the segment has ended. Large chunks cost less.
+
+        It depends on load, so it is for a decoder whose audio is the same however it is cut.
+        """
+        if not self.live or self.number != self.timeline.segments:
+            return False
+        low = self.timeline.underrun_at - time.monotonic() < _LOW_SECONDS
+        return low or samples >= _GROWTH * self.timeline.samples
+
+
+def fixed_chunk_size(sent: int, largest: int) -> int:
+    """For any other decoder, so that its audio does not depend on load: as long as all that was `sent`."""
+    return min(max(sent, 1), largest)

@@ -1,0 +1,23 @@
+"""The unit in which a text is spoken."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tritone.core.errors import InvalidArgumentError, NothingToSayError
+from tritone.core.tensors import Array
+
+
+class Segment(NamedTuple):
+    """A stretch of text that a model says in one breath."""
+
+    reading: str = ""  # what the model is given to say
+    written: str = ""  # the same stretch of the user's text, without markup
+    pause: float = 0.0  # seconds of silence after it
+    pause_before: float = 0.0  # only a <break> that opens the text gives one
+    tokens: Array = np.zeros(0, np.int32)  # of the reading, if its family tokenises while it splits
+
+
+def no_segments(text: str) -> InvalidArgumentError:
+    """The error for a text that gave no segment."""
+    return NothingToSayError() if text.strip() else InvalidArgumentError("text is empty")

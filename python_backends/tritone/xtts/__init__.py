@@ -1,1 +1,0 @@
-"""XTTS-v2. The modules that the orchestrating models import do not import torch."""

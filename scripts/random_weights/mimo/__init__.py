@@ -1,0 +1,68 @@
+"""Checkpoints with random weights, in Xiaomi's layouts. They make noise, at the real model's cost."""
+
+import json
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import save_file
+
+from random_weights.mimo import codec, habits, llm, vocabulary
+from random_weights.mimo.drawing import Drawing, Tensors
+
+
+@dataclass(frozen=True)
+class Size:
+    llm: Mapping[str, Any]  # each checkpoint's config.json
+    codec: Mapping[str, Any]
+    dtype: torch.dtype
+    shards: int
+    habit: Callable[[Tensors, vocabulary.Vocabulary], None]
+
+
+SMALL = Size(llm.SMALL, codec.SMALL, torch.float32, 3, habits.chatter)
+FULL = Size(llm.FULL, codec.FULL, torch.bfloat16, 12, habits.keep_rhythm)
+
+
+def write(folder: Path, size: Size, device: str | torch.device = "cpu") -> None:
+    """Makes `folder`/llm and `folder`/tokenizer. The weights are drawn on `device`, which holds them all."""
+    llm_folder, codec_folder = folder / "llm", folder / "tokenizer"
+    for place, config in ((llm_folder, size.llm), (codec_folder, size.codec)):
+        place.mkdir(parents=True, exist_ok=True)
+        _write_json(place / "config.json", {**config, "torch_dtype": str(size.dtype).removeprefix("torch.")})
+
+    with ThreadPoolExecutor(size.shards + 1) as threads:
+        tensors = codec.draw(size.codec, Drawing(size.dtype, device))
+        saving = [threads.submit(_save, tensors, codec_folder / "model.safetensors")]
+
+        tensors = llm.draw(size.llm, Drawing(size.dtype, device))
+        size.habit(tensors, vocabulary.write(llm_folder, size.llm["vocab_size"]))
+        shards = _sharded(tensors, size.shards)
+        saving += [threads.submit(_save, shard, llm_folder / file) for file, shard in shards.items()]
+        for job in saving:
+            job.result()
+
+    index = {
+        "metadata": {"total_size": sum(tensor.nbytes for tensor in tensors.values())},
+        "weight_map": {name: file for file, shard in shards.items() for name in shard},
+    }
+    _write_json(llm_folder / "model.safetensors.index.json", index)
+
+
+def _sharded(tensors: Tensors, count: int) -> dict[str, Tensors]:
+    """Files of about the same size."""
+    shards: list[Tensors] = [{} for _ in range(count)]
+    for name, tensor in tensors.items():
+        min(shards, key=lambda shard: sum(held.nbytes for held in shard.values()))[name] = tensor
+    return {f"model-{n:05}-of-{count:05}.safetensors": shard for n, shard in enumerate(shards, 1)}
+
+
+def _save(tensors: Tensors, file: Path) -> None:
+    save_file({name: tensor.cpu() for name, tensor in tensors.items()}, file, {"format": "pt"})
+
+
+def _write_json(file: Path, value: object) -> None:
+    file.write_text(json.dumps(value, indent=2))

@@ -1,0 +1,1 @@
+"""Other implementations, which tests and benchmarks compare Tritone with."""
