@@ -61,8 +61,7 @@ def test_a_deadline(server):
 
 def test_a_client_that_is_killed(server):
     call = f"Client({server.address.grpc_url!r}).stream(input(), model='xtts_stream', **{LENGTH})"
-    script = f"from tritone.families.xtts.steps import Steps
-from tritone_client import Client; list({call})"
+    script = f"from tritone_client import Client; list({call})"
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as caller:
         caller.stdin.write(BOOK.encode())
         caller.stdin.close()
