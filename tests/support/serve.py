@@ -15,11 +15,11 @@ MIMO = {"mimo", "mimo_stream", "mimo_encoder", "mimo_llm", "mimo_vocoder"}
 
 
 @contextlib.contextmanager
-def serve(*flags):
+def serve(*flags, python=sys.executable):
     """Yields what the helpers of `support` take for a server, with the gateway's URL."""
     address = Address.private()
     ports = [f"--{name}-port={getattr(address, name)}" for name in ("http", "grpc", "metrics")]
-    command = [sys.executable, "-m", "tritone_client", "serve", *ports, "--api-port=0", *flags]
+    command = [python, "-m", "tritone_client", "serve", *ports, "--api-port=0", *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             ready = next(line for line in process.stdout if line.startswith("Tritone is ready"))

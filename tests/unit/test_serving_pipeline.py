@@ -1,0 +1,175 @@
+"""The pipeline, with a family whose words are numbers: "3" is three tokens, each a sample of that value."""
+
+import asyncio
+import contextlib
+import types
+
+import numpy as np
+import pytest
+
+from support.fakes import engines, settle, until
+from tritone.core import tensors
+from tritone.core.errors import InvalidArgumentError, NothingToSayError, TooLargeError
+from tritone.serving import pipeline
+from tritone.serving.playback import Playback, fixed_chunk_size
+from tritone.serving.steps import SpeechSteps
+from tritone.serving.streaming_text import StreamingTextSession
+from tritone.serving.timeline import Chunk, Timeline
+from tritone.text.types import Segment
+
+RATE, FOR_EVER = 100, 10**9
+
+
+class Steps(SpeechSteps):
+    segments_ahead = segments_per_job = 8
+    decodes_ahead = True
+
+    def __init__(self, client, text="", live=True, pause=0.0):
+        inputs = {"text": tensors.of_strings([text])}
+        super().__init__(types.SimpleNamespace(engine=client, sample_rate=RATE), inputs, live)
+        self.pause, self.decoded, self.open_decoders = pause, [], 0
+
+    async def split(self, inputs):
+        if not (words := [w.strip(".") for w in tensors.string(inputs, "text").split() if w[0].isdigit()]):
+            raise NothingToSayError
+        return [Segment(word, word, self.pause) for word in words]
+
+    async def condition(self):
+        pass
+
+    def job(self, segments):
+        return {"lengths": np.int32([int(segment.reading) for segment in segments])}
+
+    async def decode(self, generation, playback):
+        sent, ends = 0, False
+        self.open_decoders += 1
+        try:
+            while not ends:
+                await generation.changed()
+                ready, ends, value = generation.tokens, generation.finished, generation.ids()[0] + 1
+                if value == 13:
+                    raise InvalidArgumentError("unlucky")
+                self.decoded += [value] * ends
+                if ends or playback.wants(ready - sent):
+                    yield Chunk(np.full(ready - sent, value, np.float32), ends_segment=ends)
+                    sent = ready
+        finally:
+            self.open_decoders -= 1
+
+
+def audio(chunks):
+    return np.concatenate([chunk.audio for chunk in chunks]).tolist()
+
+
+async def collect(chunks):
+    return [chunk async for chunk in chunks]
+
+
+@pytest.mark.parametrize("live", [False, True])
+@pytest.mark.parametrize("ahead", [False, True])
+async def test_segments_are_heard_in_order_with_their_pauses_and_times(live, ahead):
+    async with engines() as (client, _, _):
+        steps = Steps(client, "60 2 5", live, pause=0.03)
+        steps.decodes_ahead = ahead
+        chunks = await collect(pipeline.speak(steps))
+    assert audio(chunks) == [60] * 60 + [0] * 3 + [2] * 2 + [0] * 3 + [5] * 5 + [0] * 3
+    times = [tuple(each) for chunk in chunks for each in chunk.times]
+    assert times == [("60", 0, 0.6), ("2", 0.63, 0.65), ("5", 0.68, 0.73)]
+    assert [chunk.last for chunk in chunks] == [False] * (len(chunks) - 1) + [True]
+    assert (len(chunks) > 3) == live
+    assert steps.decoded == ([2, 5, 60] if ahead else [60, 2, 5])
+
+
+@pytest.mark.parametrize("per_job", [1, 8])
+@pytest.mark.parametrize("live", [False, True])
+async def test_only_a_few_segments_are_in_the_engine_and_the_playing_one_ranks_first(live, per_job):
+    async with engines() as (client, [fake], _):
+        steps = Steps(client, "4 " * 50, live)
+        steps.segments_per_job = per_job
+        assert len(audio(await collect(pipeline.speak(steps)))) == 200
+    assert fake.most_at_once == 8
+    assert [job.seed[0] for job in fake.added] == list(range(50))
+    assert [job.priority for job in fake.added[:10]] == [n + (not live) for n in (*range(8), 6, 7)]
+
+
+async def test_a_slow_reader_holds_the_work_back():
+    async with (
+        engines() as (client, [fake], _),
+        contextlib.aclosing(pipeline.speak(Steps(client, "1 " * 99))) as chunks,
+    ):
+        await anext(chunks)
+        await settle()
+        assert len(fake.added) == 8
+
+
+@pytest.mark.parametrize("how", ["closed", "cancelled"])
+async def test_leaving_frees_every_job_and_decoder(how):
+    async with engines() as (client, [fake], _):
+        chunks = pipeline.speak(steps := Steps(client, f"{FOR_EVER} " * 20))
+        await anext(chunks)
+        if how == "closed":
+            await chunks.aclose()
+        else:
+            reader = asyncio.create_task(collect(chunks))
+            await settle()
+            reader.cancel()
+        await until(lambda: not fake.jobs)
+    assert (len(fake.added), len(fake.aborted), steps.open_decoders) == (8, 8, 0)
+
+
+async def test_a_failed_segment_ends_the_request_after_those_before_it():
+    async with engines() as (client, [fake], _):
+        heard = []
+        with pytest.raises(InvalidArgumentError, match="unlucky"):
+            async for chunk in pipeline.speak(Steps(client, f"3 13 {FOR_EVER}")):
+                heard.append(chunk)
+        await until(lambda: not fake.jobs)
+    assert audio(heard) == [3] * 3
+
+
+async def test_text_in_pieces_is_spoken_before_it_ends():
+    async with engines() as (client, _, _):
+        session, texts = StreamingTextSession(Steps(client), 100), []
+        with session.utterance:
+            reader, chunks = (
+                asyncio.create_task(session.run(lambda: texts.append(1))),
+                session.utterance.chunks(),
+            )
+            for piece in ("Now say 1", "1 times. And", " "):
+                session.write(piece, last=False)
+            heard = [await anext(chunks)]
+            session.write("then 2 more. Nothing here. ", last=False)
+            session.write('<break time="50ms"/>', last=True)
+            heard += await collect(chunks)
+            await reader
+    assert audio(heard) == [11] * 11 + [2] * 2 + [0] * 5
+    assert heard[-1].last and len(texts) == 2
+
+
+def test_pieces_have_a_limit_and_an_end():
+    session = StreamingTextSession(Steps(None), 10)
+    session.write("123456", last=False)
+    with pytest.raises(TooLargeError, match="11 characters"):
+        session.write("78901", last=False)
+    (session := StreamingTextSession(Steps(None), 10)).write("1", last=True)
+    session.write("", last=True)
+    with pytest.raises(InvalidArgumentError, match="after the last piece"):
+        session.write("2", last=False)
+
+
+def test_chunks_grow_while_the_listener_has_audio_in_hand():
+    playing = Playback(timeline := Timeline(RATE), 0, live=True)
+    assert (
+        playing.wants(1)
+        and not playing._replace(live=False).wants(1)
+        and not playing._replace(number=1).wants(1)
+    )
+    timeline.place(Segment(), Chunk(np.zeros(6000, np.float32)))
+    assert playing.wants(18_000) and not playing.wants(17_999)
+    assert [fixed_chunk_size(sent, 16) for sent in (0, 1, 2, 4, 16, 32)] == [1, 1, 2, 4, 16, 16]
+
+
+def test_a_deadline_is_the_underrun_and_later_segments_yield():
+    (timeline := Timeline(RATE)).underrun_at = -50
+    assert [Playback(timeline, number, live=True).deadline for number in (0, 3)] == [-50, -44]
+    assert Playback(timeline, 0, live=False).deadline > 0
