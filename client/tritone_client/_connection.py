@@ -6,7 +6,7 @@ from typing import Any
 from tritonclient.grpc import service_pb2, service_pb2_grpc
 
 from tritone_client._requests import Model
-from tritone_client.errors import InvalidArgument, ModelMissing, TritoneError
+from tritone_client.errors import InvalidArgument, ModelMissing
 
 DEFAULT_URL, DEFAULT_FAMILY = "127.0.0.1:8001", "xtts"
 CHANNEL_OPTIONS = [
@@ -15,7 +15,7 @@ CHANNEL_OPTIONS = [
     ("grpc.max_reconnect_backoff_ms", 2000),  # by default, a server that is back can go unseen for minutes
 ]
 LONG_TEXT = 10_000  # characters, or about 60 MB of audio: too much for the server to hold in one stream
-_METADATA_SECONDS = 60  # how long it is kept, since a model can be reloaded with other inputs
+_METADATA_SECONDS = 60  # how long metadata is cached, since a model can be reloaded with other inputs
 
 
 class Connection:
@@ -24,7 +24,7 @@ class Connection:
         self._timeout, self._prefix = timeout, prefix
         self._models: dict[str, tuple[Model, float]] = {}
 
-    def _known(self, name: str) -> Model | None:
+    def _cached(self, name: str) -> Model | None:
         model, until = self._models.get(name, (None, 0))
         return model if time.monotonic() < until else None
 
@@ -33,7 +33,7 @@ class Connection:
             service_pb2.ModelMetadataRequest(name=self._prefix + name), timeout=self._timeout
         )
 
-    def _learn(self, name: str, metadata: Any) -> Model:
+    def _cache(self, name: str, metadata: Any) -> Model:
         self._models[name] = (model := Model(metadata)), time.monotonic() + _METADATA_SECONDS
         return model
 
@@ -58,16 +58,14 @@ def streaming(model: str | None, pieces: bool, long: bool = False) -> list[str]:
         return [name]
     if name.endswith("_stream"):
         return [f"{whole(name)}_live"] * pieces + [name]
-    return [f"{name}_live"] * (pieces or long) + [f"{name}_stream"] * (not pieces) + [name] * bool(model)
+    if pieces:  # another name may be that of a live model, or of a family that has none
+        return [f"{name}_live"] + [name] * (name != DEFAULT_FAMILY)
+    return [f"{name}_live"] * long + [f"{name}_stream"] + [name] * bool(model)
 
 
-def missing(error: TritoneError, name: str, family: str | None) -> ModelMissing:
-    family = family or whole(name)
-    if family.startswith(DEFAULT_FAMILY):
-        return ModelMissing(str(error))
-    return ModelMissing(
-        f"{error}; if its family is off, start: tritone serve --families {DEFAULT_FAMILY},{family}"
-    )
+def missing(cause: str, family: str) -> ModelMissing:
+    advice = f"; if its family is off, start: tritone serve --families {DEFAULT_FAMILY},{family}"
+    return ModelMissing(cause if family.startswith(DEFAULT_FAMILY) else cause + advice)
 
 
 def check_pieces(model: Model, text: object) -> None:

@@ -60,8 +60,8 @@ class _Sequence:
 class _Call:
     """What the blocking and the asyncio call share: how to react to each message."""
 
-    def __init__(self, sequence: _Sequence, outbox: Any, room: Any) -> None:
-        self._sequence, self._outbox, self._room = sequence, outbox, room
+    def __init__(self, sequence: _Sequence, outbox: Any, window: Any) -> None:
+        self._sequence, self._outbox, self._window = sequence, outbox, window
         self.complete = False
         self._failure: BaseException | None = None
         outbox.put_nowait(sequence.opening)
@@ -82,7 +82,7 @@ class _Call:
             raise self._failure or _failures.cut_short()
         response = _responses.streamed(message)
         if response.id == _PIECE:
-            self._room.release()
+            self._window.release()
         if not response.outputs:
             return None
         if any(output.name == "more" for output in response.outputs):
@@ -97,8 +97,8 @@ def stream(
     stub: Any, model: Model, text: Iterable[str], options: Mapping[str, Any], timeout: float | None
 ) -> Generator[Audio, None, None]:
     sequence, outbox = _Sequence(model, text, options), queue.SimpleQueue[Any]()
-    room, over = threading.Semaphore(_UNANSWERED_PIECES), threading.Event()
-    state = _Call(sequence, outbox, room)
+    window, closed = threading.Semaphore(_UNANSWERED_PIECES), threading.Event()
+    state = _Call(sequence, outbox, window)
 
     def requests() -> Iterator[Any]:
         while True:
@@ -113,8 +113,8 @@ def stream(
     def feed() -> None:
         try:
             for piece in text:
-                room.acquire()
-                if over.is_set():
+                window.acquire()
+                if closed.is_set():
                     return
                 outbox.put(sequence.piece(piece))
             outbox.put(sequence.request(last=True))
@@ -130,8 +130,8 @@ def stream(
                 if audio := state.take(next(call, None)):
                     yield audio
     finally:
-        over.set()
-        room.release()
+        closed.set()
+        window.release()
         state.end()
         if not sys.is_finalizing():  # gRPC's threads have gone by then
             _drain(call)
@@ -156,8 +156,8 @@ async def stream_async(
     timeout: float | None,
 ) -> AsyncGenerator[Audio, None]:
     sequence, outbox = _Sequence(model, text, options), asyncio.Queue[Any]()
-    room = asyncio.Semaphore(_UNANSWERED_PIECES)
-    state = _Call(sequence, outbox, room)
+    window = asyncio.Semaphore(_UNANSWERED_PIECES)
+    state = _Call(sequence, outbox, window)
 
     async def requests() -> AsyncIterator[Any]:
         while True:
@@ -172,8 +172,8 @@ async def stream_async(
 
     async def feed() -> None:
         try:
-            async for piece in text if isinstance(text, AsyncIterable) else _off_the_loop(text):
-                await room.acquire()
+            async for piece in text if isinstance(text, AsyncIterable) else _in_thread(text):
+                await window.acquire()
                 outbox.put_nowait(sequence.piece(piece))
             outbox.put_nowait(sequence.request(last=True))
         except Exception as error:
@@ -209,7 +209,7 @@ async def _drain_async(call: Any, reading: asyncio.Task[Any] | None) -> None:
         call.cancel()
 
 
-async def _off_the_loop(pieces: Iterable[str]) -> AsyncIterator[Any]:
+async def _in_thread(pieces: Iterable[str]) -> AsyncIterator[Any]:
     """An ordinary iterable may block while it waits for its next piece."""
     iterator, end = iter(pieces), object()
     while (piece := await asyncio.to_thread(next, iterator, end)) is not end:

@@ -14,7 +14,7 @@ from tritone_client.types import BriefingOptions, Reply, Turn, Voice
 
 
 class Model:
-    """One that the server has."""
+    """A model on the server, whose metadata says how to build a request."""
 
     def __init__(self, metadata: Any) -> None:
         self.name: str = metadata.name
@@ -43,15 +43,15 @@ _ARGUMENTS = ("text", "task", "input_audio", "history_text", "history_audio")
 def conversation(task: str, turn: Turn, history: Sequence[Turn]) -> dict[str, Any]:
     if isinstance(history, str | bytes):
         raise TypeError("history is a list of turns")
-    text, recording = _sides(turn)
+    text, recording = _text_and_audio(turn)
     values = {"task": task, "text": text, "input_audio": recording}
-    if past := [_sides(each) for each in history]:
+    if past := [_text_and_audio(each) for each in history]:
         values["history_text"] = [text or "" for text, _ in past]
         values["history_audio"] = [recording or b"" for _, recording in past]
     return values
 
 
-def _sides(turn: Turn) -> tuple[str | None, Any]:
+def _text_and_audio(turn: Turn) -> tuple[str | None, Any]:
     if isinstance(turn, Reply):
         return turn.text, turn.audio.wav() if len(turn.audio.samples) else None
     if isinstance(turn, tuple):

@@ -134,13 +134,14 @@ class AsyncClient(Connection):
 
     async def _find(self, names: list[str], family: str | None = None) -> _requests.Model:
         """The first of these models that the server has. `family` is for the advice if it has none."""
-        try:
-            with _failures.translated():
-                return self._known(names[0]) or self._learn(names[0], await self._ask_metadata(names[0]))
-        except ModelMissing as error:
-            if len(names) == 1:
-                raise _connection.missing(error, names[0], family) from None
-        return await self._find(names[1:], family)
+        causes = []
+        for name in names:
+            try:
+                with _failures.translated():
+                    return self._cached(name) or self._cache(name, await self._ask_metadata(name))
+            except ModelMissing as error:
+                causes.append(str(error))
+        raise _connection.missing(causes[0], family or _connection.whole(names[-1]))
 
     async def _call(self, model: str, values: Mapping[str, object], read: Callable[[Any], _T]) -> _T:
         began = time.monotonic()

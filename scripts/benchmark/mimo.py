@@ -70,7 +70,7 @@ def write_weights(model: Path, size: str, device: str) -> None:
 
     from random_weights import mimo as random_weights
 
-    small = dataclasses.replace(random_weights.SMALL, habit=random_weights.FULL.habit)
+    small = dataclasses.replace(random_weights.SMALL, steer=random_weights.FULL.steer)
     random_weights.write(model, random_weights.FULL if size == "full" else small, device)
     torch.cuda.empty_cache()
 

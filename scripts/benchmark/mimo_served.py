@@ -15,9 +15,8 @@ from tritone_client import Client
 
 _FIRST_AUDIO_REQUESTS, _FIRST_AUDIO_SECONDS = 20, 5  # whichever comes first
 _SETTLE_SECONDS = 0.04  # for a cancelled request to leave the engine
-_TRANSCRIPT = (
-    100  # positions for 30 s of speech. The random model makes half of them groups, which cost more.
-)
+# Positions for 30 s of speech. The random model makes half of them groups, which cost more.
+_TRANSCRIPT = 100
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ class Served:
 
 
 def _workload(model: str, cloned: bool = False, **options: Any) -> Workload:
-    """A cloned voice is a new recording each time. The random model would never end its thoughts."""
+    """A cloned voice is a new recording each time. The random model would never stop thinking."""
     if cloned:
         return Workload(model, TEXTS, [], POSITIONS_PER_CHARACTER, options=options | {"think": False})
     return Workload(model, TEXTS, [""], POSITIONS_PER_CHARACTER, options=options)

@@ -28,9 +28,9 @@ class Stages:
         }
 
     def llm(self) -> Figures:
-        one, text, turn = (self._ms("mimo_llm", **self._asking(count)) for count in (1, RUN, 2 * RUN))
-        rows = self.server.infer("mimo_llm", perf.as_inputs(**self._asking(2 * RUN))).as_numpy("tokens")
-        batch_ms = self._ms("mimo_llm", **self._asking(2 * RUN * _TURNS, self.batch))
+        one, text, turn = (self._ms("mimo_llm", **self._llm_inputs(count)) for count in (1, RUN, 2 * RUN))
+        rows = self.server.infer("mimo_llm", perf.as_inputs(**self._llm_inputs(2 * RUN))).as_numpy("tokens")
+        batch_ms = self._ms("mimo_llm", **self._llm_inputs(2 * RUN * _TURNS, self.batch))
         seconds = self.batch * _TURNS * len(frames(rows)) / FRAMES_PER_SECOND
         return {
             "prompt_ms": one,
@@ -58,7 +58,7 @@ class Stages:
             "whole_audio_seconds_per_second": 10_000 * pieces / ms(pieces, 10 * FRAMES_PER_SECOND, False),
         }
 
-    def _asking(self, positions: int, count: int = 1) -> dict[str, Any]:
+    def _llm_inputs(self, positions: int, count: int = 1) -> dict[str, Any]:
         settings = TEXT_SAMPLING | {f"audio_{name}": value for name, value in AUDIO_SAMPLING.items()}
         return {
             "prompt": np.tile(self.prompt, (count, 1)),

@@ -86,7 +86,7 @@ def vocoder(checkpoint: Checkpoint, args: argparse.Namespace, bandwidth: float, 
     config, grid = checkpoint.config, Grid(checkpoint.config, 1.0)
     render = Renderer(checkpoint, DEVICE, torch.float16, 4096)
     for count, tokens, frames in (
-        (1, 8, grid.settled(8)),
+        (1, 8, grid.stable_frames(8)),
         (1, 120, grid.frames(120)),
         (7, 120, grid.frames(120)),
     ):

@@ -68,10 +68,10 @@ class Side:
     def close(self) -> None:
         """Leaves the card's memory to the next side."""
         if self._process.is_alive():
-            family = psutil.Process(self._process.pid).children(recursive=True)
+            children = psutil.Process(self._process.pid).children(recursive=True)
             self._process.terminate()
             self._process.join(_GRACE_SECONDS)
-            for process in [*family, self._process]:
+            for process in [*children, self._process]:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     process.kill()
         self._process.join()

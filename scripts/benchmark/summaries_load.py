@@ -30,7 +30,7 @@ class Callers:
             self._pipes.append(ours)
 
     def alone(self, case: str) -> dict[str, Any]:
-        """`bart` returns no count of tokens, so its text is held against the ids of its stage."""
+        """`bart` returns no count of tokens, so its text is compared with the ids of its stage."""
         with grpc.insecure_channel(self._url) as channel:
             infer, seconds = service_pb2_grpc.GRPCInferenceServiceStub(channel).ModelInfer, []
             direct = infer(_request(STAGE, case, self._workload.sources[0]))

@@ -1,4 +1,4 @@
-"""The libraries that Tritone's BART is held against, each at its best batch size.
+"""The libraries that Tritone's BART is compared with, each at its best batch size.
 
 They are given ids and return ids, in batches without padding, so they pay for no text, queue or network.
 """

@@ -13,7 +13,7 @@ from phrases import Lexicon, Phrase
 from tritone.core.tensors import Array
 
 LENGTHS = [(4, 48), (49, 112), (113, 250)]  # in characters; each has a batch shape of its own
-SHARES = [3, 4, 2]
+BUCKET_WEIGHTS = [3, 4, 2]
 _LEVEL = 0.08  # root mean square
 _MOST = 30_000
 
@@ -21,7 +21,7 @@ _MOST = 30_000
 class Recording(NamedTuple):
     phrase: Phrase
     voice: int
-    kind: int  # its place in LENGTHS
+    bucket: int  # its place in LENGTHS
     samples: Array
 
 
@@ -48,8 +48,10 @@ def _begin(folder: Path) -> None:
 
 
 def _record(seed: int) -> Recording:
-    chance, voice = random.Random(f"corpus {seed}"), seed % len(_teachers)
-    [kind] = chance.choices(range(len(LENGTHS)), [5, 4, 1])
-    phrase = _lexicon.phrase(chance, *LENGTHS[kind])
+    rng, voice = random.Random(f"corpus {seed}"), seed % len(_teachers)
+    [bucket] = rng.choices(range(len(LENGTHS)), [5, 4, 1])
+    phrase = _lexicon.phrase(rng, *LENGTHS[bucket])
     samples = _teachers[voice].speak(*_lexicon.plan(phrase))
-    return Recording(phrase, voice, kind, (samples * (_LEVEL / samples.std())).clip(-1, 1).astype(np.float16))
+    return Recording(
+        phrase, voice, bucket, (samples * (_LEVEL / samples.std())).clip(-1, 1).astype(np.float16)
+    )

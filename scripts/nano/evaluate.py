@@ -13,7 +13,7 @@ import piper
 import teacher
 
 from tritone import families
-from tritone.cli.bench.listening import Listener, recite
+from tritone.cli.bench.wer import Transcriber, synthesize
 from tritone.cli.bench.workload import Workload, everyday_sentences
 from tritone.families.base import shipped_repository
 from tritone.server.process import Address, Server
@@ -38,7 +38,7 @@ def nano(model: str) -> dict[str, list[Audio]]:
     ):
         for target, callers in WAYS:
             began, name = time.monotonic(), f"{target} x{callers}"
-            speech[name] = recite(address.grpc_url, Workload(target, TEXTS, [*teacher.VOICES]), callers)
+            speech[name] = synthesize(address.grpc_url, Workload(target, TEXTS, [*teacher.VOICES]), callers)
             speed = sum(audio.seconds for audio in speech[name]) / (time.monotonic() - began)
             print(f"{name}: {speed:.1f} times real time, {_run_ons(address)} run-ons so far", flush=True)
     return speech
@@ -53,15 +53,15 @@ def teachers(folder: Path) -> list[Audio]:
 
 def main(args: argparse.Namespace) -> None:
     speech = nano(args.model) | {"piper": teachers(args.folder)}
-    listener, first = Listener(args.whisper), next(iter(speech.values()))
-    transcripts = listener.hear(first)
+    transcriber, first = Transcriber(args.whisper), next(iter(speech.values()))
+    transcripts = transcriber.transcribe(first)
     for name, own in speech.items():
-        # Whisper takes seconds for a sentence, so it does not hear the same audio twice.
+        # Whisper takes seconds for a sentence, so it does not transcribe the same audio twice.
         new = [number for number in range(len(TEXTS)) if not _same(own[number], first[number])]
         heard = dict(enumerate(transcripts)) | dict(
-            zip(new, listener.hear([own[n] for n in new]), strict=True)
+            zip(new, transcriber.transcribe([own[n] for n in new]), strict=True)
         )
-        figures = listener.score(TEXTS, list(heard.values()))
+        figures = transcriber.score(TEXTS, list(heard.values()))
         print(name, f"({len(new)} differ from the first way)", json.dumps(figures), flush=True)
 
 

@@ -1,4 +1,4 @@
-"""Step 3: teach the two encoders to tell the voices apart, and write the checkpoint."""
+"""Step 3: train the two encoders to tell the voices apart, and write the checkpoint."""
 
 import argparse
 import random
@@ -8,11 +8,11 @@ import identity
 import teacher
 import torch
 from phrases import Lexicon
-from reading import Rows
 from torch import Tensor
 from torch.nn import functional
+from train_gpt import Rows
 
-from random_weights import xtts_layout as writing
+from random_weights import xtts_layout
 from tritone.audio.resample import resample
 from tritone.families.xtts.checkpoint import Checkpoint
 from tritone.families.xtts.frames import Grid, Window
@@ -26,7 +26,7 @@ _PIPER_NOISE = 0.667  # its default
 
 def speech(folder: Path, checkpoint: Checkpoint, voice: int) -> Tensor:
     """The teacher as people run it, and nano itself, end to end."""
-    lexicon, chance, rows = Lexicon(folder / "lexicon.json"), random.Random(voice), Rows(folder, checkpoint)
+    lexicon, rng, rows = Lexicon(folder / "lexicon.json"), random.Random(voice), Rows(folder, checkpoint)
     piper = teacher.Teacher(teacher.path_of(folder, list(teacher.VOICES)[voice]))
     cpu, grid = torch.device("cpu"), Grid(checkpoint.config, 1.0)
     extract, render = (
@@ -35,7 +35,7 @@ def speech(folder: Path, checkpoint: Checkpoint, voice: int) -> Tensor:
     )
     clips = []
     for _ in range(_PHRASES):
-        ids, _ = lexicon.plan(phrase := lexicon.phrase(chance, 40, 90))
+        ids, _ = lexicon.plan(phrase := lexicon.phrase(rng, 40, 90))
         clips.append(torch.from_numpy(piper.speak(ids, piper.frames(ids), _PIPER_NOISE)))
         tokens = torch.tensor(phrase.tokens()).numpy()
         [latents] = extract(identity.LATENTS[voice].numpy(), [rows.prompt(phrase)], [tokens])
@@ -48,8 +48,8 @@ def speech(folder: Path, checkpoint: Checkpoint, voice: int) -> Tensor:
     return torch.cat([clip / clip.std() for clip in clips])
 
 
-def roughened(clips: Tensor) -> Tensor:
-    """As another microphone, level and codec would leave them."""
+def augmented(clips: Tensor) -> Tensor:
+    """The clips, as if through another microphone, gain and codec."""
     spectrum = torch.fft.rfft(clips)
     bands = spectrum.shape[1]
     colour = functional.interpolate(0.5 * torch.randn(len(clips), 1, 12), bands, mode="linear")[:, 0].exp()
@@ -59,7 +59,7 @@ def roughened(clips: Tensor) -> Tensor:
     return (clips + hiss * torch.randn_like(clips)) * level
 
 
-def train_encoders(parts: writing.Parts, voices: list[Tensor]) -> None:
+def train_encoders(parts: xtts_layout.Parts, voices: list[Tensor]) -> None:
     spectra = Spectra(parts.stored()["mel_stats"])
     parts.conditioner.conditioning_perceiver.latents.data.copy_(identity.ROWS)
     optimiser = torch.optim.AdamW([*parts.conditioner.parameters(), *parts.speaker.parameters()])
@@ -67,7 +67,7 @@ def train_encoders(parts: writing.Parts, voices: list[Tensor]) -> None:
     who = torch.arange(_BATCH) % len(voices)
     for step in range(_STEPS):
         length = 4096 * random.randint(5, 16)
-        clips = roughened(
+        clips = augmented(
             torch.stack([voices[n][random.randrange(len(voices[n]) - length) :][:length] for n in who])
         )
         losses = (
@@ -90,13 +90,13 @@ def main(folder: Path) -> None:
     torch.manual_seed(0)
     random.seed(0)
     checkpoint, model = identity.describe(folder), folder / "model"
-    parts = writing.Parts(checkpoint, identity.SIZE)
+    parts = xtts_layout.Parts(checkpoint, identity.SIZE)
     for name in ("gpt", "vocoder"):
         parts.get_submodule(name).load_state_dict(torch.load(folder / f"{name}.pt"))
-    writing.save_weights(model, parts, torch.float16)
+    xtts_layout.save_weights(model, parts, torch.float16)
     train_encoders(parts, [speech(folder, checkpoint, voice) for voice in range(len(teacher.VOICES))])
-    writing.save_weights(model, parts, torch.float16)
-    writing.save_voices(
+    xtts_layout.save_weights(model, parts, torch.float16)
+    xtts_layout.save_voices(
         model, {name: (identity.LATENTS[n], identity.EMBEDDINGS[n]) for n, name in enumerate(teacher.VOICES)}
     )
 

@@ -14,7 +14,7 @@ _MOMENTUM, _DECAY, _WARMUP_STEPS = 0.9, 0.03, 100
 
 
 class Optimiser:
-    """Its rate is a tensor, which a graph can read. PyTorch's Muon takes no convolutions."""
+    """Its learning rate is a tensor, which a graph can read. PyTorch's Muon takes no convolutions."""
 
     def __init__(self, model: nn.Module, is_matrix: Callable[[str], bool], muon: float, adam: float) -> None:
         self._parameters = list(model.parameters())
@@ -31,9 +31,9 @@ class Optimiser:
             rest, self._rate, (0.9, 0.98), fused=True, capturable=DEVICE.type == "cuda"
         )
 
-    def set_rate(self, share: float) -> None:
+    def set_rate(self, fraction: float) -> None:
         self._steps += 1
-        self._rate.fill_(self._adam * share * min(1, self._steps / _WARMUP_STEPS))
+        self._rate.fill_(self._adam * fraction * min(1, self._steps / _WARMUP_STEPS))
 
     def step(self, loss: Tensor) -> None:
         for parameter, gradient in zip(
@@ -95,7 +95,7 @@ def graphed(optimiser: Optimiser, losses: Callable[[], Tensor]) -> Callable[[], 
 
 
 def fit(optimiser: Optimiser, steps: Iterable[Tensor], seconds: float, rates: tuple[float, float]) -> None:
-    """Take steps for so long, while the rate goes in a line from one share of its peak to another."""
+    """Train for `seconds`, while the learning rate goes linearly between two fractions of its peak."""
     began, running = time.monotonic(), iter(steps)
     reports = 0
     for count in itertools.count(1):
@@ -103,7 +103,7 @@ def fit(optimiser: Optimiser, steps: Iterable[Tensor], seconds: float, rates: tu
         optimiser.set_rate(rates[0] + min(done, 1) * (rates[1] - rates[0]))
         losses = next(running)
         if count % 16 == 0:
-            losses = losses.cpu()  # keeps the clock level with the device
+            losses = losses.cpu()  # a sync, so that the host does not run ahead of the GPU
         if done * 8 >= reports or done >= 1:
             reports += 1
             print(

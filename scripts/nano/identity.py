@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from random_weights import xtts_layout as writing
+from random_weights import xtts_layout
 from random_weights.xtts_layout import SPEAKER_WIDTH, VOICE_ROWS, Size
 from tritone.families.xtts.checkpoint import Checkpoint
 
@@ -23,11 +23,11 @@ EMBEDDINGS = functional.normalize(torch.randn(len(teacher.VOICES), SPEAKER_WIDTH
 
 def describe(folder: Path) -> Checkpoint:
     """Sounds must be free to recur, so there is no repetition penalty."""
-    return writing.describe(folder / "model", SIZE, repetition_penalty=1.0)
+    return xtts_layout.describe(folder / "model", SIZE, repetition_penalty=1.0)
 
 
-def blurred(table: Tensor, voices: Tensor) -> Tensor:
+def perturbed(table: Tensor, voices: Tensor) -> Tensor:
     """The voices' vectors as an imperfect encoder gives them: noisy, and partly those of another voice."""
     own, other = table[voices], table[(voices + 1) % len(table)]
-    share = 0.5 * torch.rand(len(own), *[1] * (own.ndim - 1), device=own.device) ** 4
-    return own.lerp(other, share) + (0.05 + 0.5 * share) * table.std() * torch.randn_like(own)
+    mix = 0.5 * torch.rand(len(own), *[1] * (own.ndim - 1), device=own.device) ** 4
+    return own.lerp(other, mix) + (0.05 + 0.5 * mix) * table.std() * torch.randn_like(own)

@@ -28,7 +28,7 @@ _ENDS = {".": (".", 60), "?": ("?", 15), "!": (".", 8), "": (".", 12), ",": (","
 _ENDS |= dict.fromkeys(["...", ".'", ").", ".)", ")", ":", ";", "!!", "?!", "'", " -", "—"], (".", 1))
 _OPENINGS = [""] * 60 + ["'", "(", "- ", "..."]
 _PAUSE_TOKENS, _LAST_PAUSE_TOKENS = {",": 4, ".": 8, "?": 8}, 4
-_RARE_WORD_SHARE, _RARE_WORD_POWER = 0.6, 0.4
+_RARE_WORD_WEIGHT, _RARE_WORD_POWER = 0.6, 0.4
 
 
 class Sound(NamedTuple):
@@ -60,21 +60,21 @@ class Lexicon:
         self._words = stored["words"]
         natural = np.array([frequency for _, frequency, _, _ in self._words])
         flat = natural**_RARE_WORD_POWER
-        shares = (1 - _RARE_WORD_SHARE) * natural / natural.sum() + _RARE_WORD_SHARE * flat / flat.sum()
-        self._totals = shares.cumsum().tolist()
+        weights = (1 - _RARE_WORD_WEIGHT) * natural / natural.sum() + _RARE_WORD_WEIGHT * flat / flat.sum()
+        self._totals = weights.cumsum().tolist()
         self._joins = [(join, pause) for join, (pause, count) in _JOINS.items() for _ in range(count)]
         self._ends = [(end, pause) for end, (pause, count) in _ENDS.items() for _ in range(count)]
 
-    def phrase(self, chance: random.Random, shortest: int, longest: int) -> Phrase:
+    def phrase(self, rng: random.Random, shortest: int, longest: int) -> Phrase:
         """Its length in characters is at most `longest`, and not far below `shortest`."""
-        text, wanted = chance.choice(_OPENINGS), chance.randint(shortest, longest) - 3
-        [word], sounds = chance.choices(self._words, cum_weights=self._totals), []
+        text, wanted = rng.choice(_OPENINGS), rng.randint(shortest, longest) - 3
+        [word], sounds = rng.choices(self._words, cum_weights=self._totals), []
         while True:
-            [following] = chance.choices(self._words, cum_weights=self._totals)
-            join, pause = chance.choice(self._joins)
+            [following] = rng.choices(self._words, cum_weights=self._totals)
+            join, pause = rng.choice(self._joins)
             text += word[0]
             if last := len(text) + len(join) + len(following[0]) > wanted:
-                join, pause = chance.choice(self._ends)
+                join, pause = rng.choice(self._ends)
             form = word[3][BEFORE_PAUSE if pause else BEFORE_VOWEL if following[2] else BEFORE_CONSONANT]
             sounds += [(number, length, len(text)) for number, length in form]
             text += join
@@ -94,13 +94,13 @@ class Lexicon:
                 symbols = symbols[:-1] + sound.symbols + ("$" if index == len(phrase.sounds) else " ")
             else:
                 symbols += sound.symbols
-            frames += _shared_out(length * FRAMES_PER_TOKEN, sound.frames)
+            frames += _apportion(length * FRAMES_PER_TOKEN, sound.frames)
         ids = itertools.chain.from_iterable((self._ids[symbol], self._ids["_"]) for symbol in symbols)
         frames[-2:] = [sum(frames[-2:])]  # no blank follows the end mark
         return np.array([*ids][:-1]), np.array(frames)
 
 
-def _shared_out(total: int, natural: list[float]) -> list[int]:
+def _apportion(total: int, natural: list[float]) -> list[int]:
     """Whole numbers of at least one, in about the natural proportions."""
     spare = np.cumsum(np.array(natural) - 0.9)
     return [int(n) + 1 for n in np.diff(np.rint(spare / spare[-1] * (total - len(natural))), prepend=0)]

@@ -54,12 +54,12 @@ def pronounce(words: list[str]) -> dict[str, Forms]:
 
 def time_sounds(folder: Path, forms: dict[str, Forms], frequencies: list[float]) -> list[Sound]:
     """Each sound's mean length in the teachers' own speech."""
-    ids, chance, seen = teacher.symbol_ids(folder), random.Random(0), defaultdict(list)
+    ids, rng, seen = teacher.symbol_ids(folder), random.Random(0), defaultdict(list)
     voices = [teacher.Teacher(teacher.path_of(folder, voice)) for voice in teacher.VOICES]
     holders = {sound: own for word in reversed(forms.values()) for own in word for sound in own}
     words, examples = [own[BEFORE_CONSONANT] for own in forms.values()], list(holders.values())
     for number in range(_TIMED_PHRASES):
-        phrase = chance.choices(words, np.array(frequencies) ** 0.8, k=9)
+        phrase = rng.choices(words, np.array(frequencies) ** 0.8, k=9)
         phrase.insert(4, examples[number // len(voices) % len(examples)])
         sounds = [sound for word in phrase for sound in word]
         symbols = "_".join("^" + "".join(sounds).strip() + ".$")

@@ -11,27 +11,27 @@ def main(args: argparse.Namespace) -> None:
     workers = max(1, len(os.sched_getaffinity(0)) // 4)
     corpus = Corpus(args.folder, 3 * workers)  # before torch is imported, which its processes do not need
     import identity
-    import reading
     import torch
-    import voicing
+    import train_gpt
+    import train_vocoder
 
-    from random_weights import xtts_layout as writing
+    from random_weights import xtts_layout
 
     torch.manual_seed(0)
     torch.set_num_threads(1)
     torch.backends.cudnn.benchmark = True
     checkpoint = identity.describe(args.folder)
-    parts = writing.Parts(checkpoint, identity.SIZE)
+    parts = xtts_layout.Parts(checkpoint, identity.SIZE)
 
     def save(name: str) -> None:
         weights = parts.get_submodule(name).state_dict().items()
         torch.save({key: tensor.half().cpu() for key, tensor in weights}, args.folder / f"{name}.pt")
 
-    reader = reading.Reader(parts.gpt, reading.Rows(args.folder, checkpoint))
-    reader.train_on(corpus.recordings.copy, (args.reading, args.hearing), workers)
+    trainer = train_gpt.GptTrainer(parts.gpt, train_gpt.Rows(args.folder, checkpoint))
+    trainer.train_on(corpus.recordings.copy, (args.reading, args.hearing), workers)
     save("gpt")
-    voicing.train(
-        parts.vocoder, lambda: reader.hear(corpus.recordings.copy()), checkpoint.config, args.voicing
+    train_vocoder.train(
+        parts.vocoder, lambda: trainer.with_latents(corpus.recordings.copy()), checkpoint.config, args.voicing
     )
     save("vocoder")
     corpus.stop()

@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from random_weights import xtts_layout as writing
+from random_weights import xtts_layout
 from random_weights.xtts_layout import SPEAKER_WIDTH, VOICE_ROWS, Parts, Size
 from tritone.families.xtts.model.conditioning import Perceiver
 
@@ -15,14 +15,14 @@ FULL = Size(30, 1024, 6, 512, 32, (3, 4, 6, 3))
 
 def write(folder: Path, size: Size, vocab: Path | None = None, voices: int = 2, stop_bias: float = 0) -> None:
     """Without `vocab`, each letter is a token. `stop_bias` makes segments end sooner."""
-    checkpoint, generator = writing.describe(folder, size, vocab), torch.Generator().manual_seed(0)
+    checkpoint, generator = xtts_layout.describe(folder, size, vocab), torch.Generator().manual_seed(0)
     with torch.device("meta"):
         parts = Parts(checkpoint, size)
     weights = _randomised(parts, generator)
     weights["gpt.mel_head.bias"][checkpoint.config.stop_audio] += stop_bias
     weights["vocoder.conv_post.weight"] *= 0.2  # quiet, and clear of tanh's flat ends
     parts.load_state_dict(weights, assign=True)
-    writing.save_weights(folder, parts)
+    xtts_layout.save_weights(folder, parts)
     speakers = {
         f"noise-{number}": (
             torch.randn(VOICE_ROWS, size.width, generator=generator),
@@ -30,7 +30,7 @@ def write(folder: Path, size: Size, vocab: Path | None = None, voices: int = 2, 
         )
         for number in range(1, voices + 1)
     }
-    writing.save_voices(folder, speakers)
+    xtts_layout.save_voices(folder, speakers)
 
 
 def _randomised(model: nn.Module, generator: torch.Generator) -> dict[str, Tensor]:

@@ -191,7 +191,7 @@ def test_a_caller_who_stops_reading_harms_no_one_and_is_dropped(server):
     body = json.dumps(FIXED | {"input": pauses, "min_tokens": 1, "max_tokens": 1, "response_format": "pcm"})
     eventually(lambda: idle(server))
     before = metric(server, "cancellations_total")
-    with gateway_to(server.address.grpc_url, patience_seconds=1) as gateway, caller(gateway) as web:
+    with gateway_to(server.address.grpc_url, timeout_seconds=1) as gateway, caller(gateway) as web:
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", gateway.port)) as stalled:
             stalled.request("POST", SPEECH, body, JSON)
             unread = stalled.getresponse()

@@ -9,7 +9,7 @@ import soundfile
 
 from support import DATA, GREEDY, ROOT, infer, metric, relative_error, serving, snr
 from tritone.cli import main
-from tritone.cli.bench.listening import Listener
+from tritone.cli.bench.wer import Transcriber
 from tritone.families.xtts.checkpoint import files
 from tritone.families.xtts.checkpoint.choose import choose_model
 from tritone_client import Client
@@ -38,8 +38,8 @@ def speaker(nano):
 
 
 @pytest.fixture(scope="module")
-def listener():
-    return Listener(WHISPER)
+def transcriber():
+    return Transcriber(WHISPER)
 
 
 def test_it_is_small_enough_to_ship():
@@ -70,16 +70,16 @@ def test_whisper_hears_the_words_of_concurrent_streams(nano, tmp_path, capsys):
     assert metric(nano, "engine_run_ons_total") == 0
 
 
-def test_whisper_hears_every_segment_in_order(speaker, listener):
+def test_whisper_hears_every_segment_in_order(speaker, transcriber):
     audio = speaker.speak("\n\n".join(TEXTS), model="xtts_ensemble", repetition_penalty=5, seed=1)
     assert len(audio.segments) == len(TEXTS)
-    heard = listener.hear([audio])
-    assert listener.score([" ".join(TEXTS)], heard)["word_error_rate"] <= 0.1
-    assert listener.score([" ".join(reversed(TEXTS))], heard)["word_error_rate"] > 0.5
+    heard = transcriber.transcribe([audio])
+    assert transcriber.score([" ".join(TEXTS)], heard)["word_error_rate"] <= 0.1
+    assert transcriber.score([" ".join(reversed(TEXTS))], heard)["word_error_rate"] > 0.5
 
 
-def test_the_rate_counts_words_and_not_spellings(listener):
-    figures = listener.score(
+def test_the_rate_counts_words_and_not_spellings(transcriber):
+    figures = transcriber.score(
         ["Dr. Lee has twenty cats.", "It is red."], [" doctor lee has 20 cats", "It read."]
     )
     assert figures == {"word_error_rate": 2 / 8, "misheard": [["It is red.", "It read."]]}

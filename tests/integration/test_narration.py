@@ -148,7 +148,7 @@ def test_a_part_serves_only_its_own_text_voice_and_settings(server, client, tmp_
     first = client.clone("noise-1")
     assert first.checkpoint
     for other in client.clone("noise-2"), dataclasses.replace(first, checkpoint="other"):
-        assert narrator(types.SimpleNamespace(clone=lambda _, voice=other: voice)).finished == set()
+        assert narrator(types.SimpleNamespace(clone=lambda _, model, voice=other: voice)).finished == set()
 
 
 def test_a_refused_part_ends_the_narration_with_its_cause(server, tmp_path):

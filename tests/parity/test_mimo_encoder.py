@@ -27,7 +27,7 @@ from tritone.core.errors import CheckpointError, TooLargeError
 from tritone.families.mimo.checkpoint.codec import Checkpoint
 from tritone.families.mimo.codec.encoder import Encoder, Piece
 from tritone.families.mimo.codec.mel import Mel
-from tritone.families.mimo.codec.recordings import Recordings
+from tritone.families.mimo.codec.recordings import RecordingBatcher
 
 RATE = 24000
 
@@ -218,11 +218,11 @@ def test_memory_does_not_grow_with_the_recording(mel):
 
 
 class Queue:
-    """`Recordings` before an encoder that is held back, and that notes the rows of each batch's pieces."""
+    """`RecordingBatcher` before an encoder that is held back, and that notes the rows of each batch's pieces."""
 
     def __init__(self, mel, most_seconds=3600):
         self.batches, self.go, self._reader = [], asyncio.Event(), ThreadPoolExecutor(1)
-        self._recordings = Recordings(mel, self._encode, self._reader, 120, most_seconds)
+        self._recordings = RecordingBatcher(mel, self._encode, self._reader, 120, most_seconds)
 
     async def _encode(self, batch, due):
         self.batches.append([len(piece.mel) for piece in batch])

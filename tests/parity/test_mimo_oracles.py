@@ -11,7 +11,7 @@ import torch
 from tokenizers import Tokenizer
 
 from random_weights import mimo as random_weights
-from random_weights.mimo.drawing import Drawing
+from random_weights.mimo.initializer import Initializer
 from references.mimo import reference_audio, reference_codec, reference_codes, reference_lm, reference_reply
 from support import recording, sentence
 
@@ -61,8 +61,8 @@ def test_small_codes_follow_the_sound_and_decode_at_a_sane_level(mimo_folder):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_the_full_size_habit_is_five_text_tokens_and_five_groups(tmp_path, tokenizer, dtype):
-    size = dataclasses.replace(random_weights.SMALL, habit=random_weights.FULL.habit, dtype=dtype)
+def test_the_full_size_steering_gives_five_text_tokens_and_five_groups(tmp_path, tokenizer, dtype):
+    size = dataclasses.replace(random_weights.SMALL, steer=random_weights.FULL.steer, dtype=dtype)
     random_weights.write(tmp_path, size)
     lm = reference_lm(tmp_path, dtype)
     torch.manual_seed(0)
@@ -73,7 +73,7 @@ def test_the_full_size_habit_is_five_text_tokens_and_five_groups(tmp_path, token
 
 
 def test_the_full_size_has_the_published_parameter_counts():
-    class Counting(Drawing):
+    class Counting(Initializer):
         def normal(self, name, *shape, **_):
             self.tensors[name] = torch.empty(shape, device="meta")
             return self.tensors[name]

@@ -152,7 +152,7 @@ def test_groups_among_thoughts_are_speech_only_if_no_speech_follows(llm, step):
 def test_segments_hold_whole_sentences_as_they_were_written():
     english, chinese = "Dr. Lee paid $12.50 on 3 May, at 7 o'clock. ", "今天天气很好，我们去公园吧。"
     text = f'<break time="1s"/># A *title*\n\n{english * 12}\n\n{chinese * 12}<break time="250ms"/>'
-    assert splitting.segments(text) == [
+    assert [(each.reading, each.pause, each.pause_before) for each in splitting.segments(text)] == [
         ("A title", 0.6, 1.0),
         ((english * 9).strip(), 0, 0),
         ((english * 3).strip(), 0.6, 0),

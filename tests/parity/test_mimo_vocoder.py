@@ -21,7 +21,7 @@ from tritone.families.mimo.codec import spans
 from tritone.families.mimo.codec.renderer import Renderer
 from tritone.families.mimo.codec.spans import PIECE, Chunker, Span, full_lookahead
 from tritone.families.mimo.kernels import stack_packed
-from tritone.families.mimo.kernels.tiles import PAGE, Runs, Window, attend_in_torch, on
+from tritone.families.mimo.kernels.tiles import PAGE, Ranges, Window, attend_in_torch, to_device
 from tritone.families.mimo.kernels.tiles_kernel import attend_on_gpu
 from tritone.families.mimo.vocoder_client import StreamClient, WholeClient
 from tritone.nn.graphs import Graphed
@@ -173,12 +173,12 @@ def test_streams_that_overfill_the_cache_are_rebuilt(codec, renderer):
     renderer.streams.release(range(30))
     assert renderer.streams.frames == len(renderer.streams) == 0
     for span, samples in zip(batch, together, strict=True):
-        assert snr(samples, *renderer([dataclasses.replace(span, goes_on=False)])) > EQUAL
+        assert snr(samples, *renderer([dataclasses.replace(span, continues=False)])) > EQUAL
 
 
 def test_streams_that_share_an_id_get_their_own_audio(codec, renderer):
     batch = [Span(some_codes(codec, frames), 2, 5, 7, True) for frames in (6, 20, 9)]
-    alone = [renderer([dataclasses.replace(span, goes_on=False)])[0] for span in batch]
+    alone = [renderer([dataclasses.replace(span, continues=False)])[0] for span in batch]
     for _ in range(2):
         assert min(map(snr, renderer(batch), alone)) > EQUAL
     renderer.streams.release([7])
@@ -191,14 +191,16 @@ def test_streams_that_share_an_id_get_their_own_audio(codec, renderer):
 )
 def test_attention_by_tiles_equals_masked_attention(attend, cached, window, size):
     torch.manual_seed(0)
-    runs = Runs(np.array([0, 70, 5]), np.array([1, 140, 37]))
-    sequences = [torch.randn(3, stop, 2, size, device=DEVICE) for stop in runs.stops]
-    query, keys, values = torch.cat([qkv[:, at:] for qkv, at in zip(sequences, runs.starts, strict=True)], 1)
+    ranges = Ranges(np.array([0, 70, 5]), np.array([1, 140, 37]))
+    sequences = [torch.randn(3, stop, 2, size, device=DEVICE) for stop in ranges.stops]
+    query, keys, values = torch.cat(
+        [qkv[:, at:] for qkv, at in zip(sequences, ranges.starts, strict=True)], 1
+    )
     tables, expected = None, []
     if cached:
         tables = torch.randperm(15, device=DEVICE).int().view(3, 5)
         keys, values = torch.full((2, 15 * PAGE, 2, size), torch.nan, device=DEVICE)
-    for number, (qkv, start) in enumerate(zip(sequences, runs.starts.tolist(), strict=True)):
+    for number, (qkv, start) in enumerate(zip(sequences, ranges.starts.tolist(), strict=True)):
         at = torch.arange(qkv.shape[1], device=DEVICE)
         if cached:
             entries = tables[number, at // PAGE] * PAGE + at % PAGE
@@ -206,7 +208,7 @@ def test_attention_by_tiles_equals_masked_attention(attend, cached, window, size
         ahead = at - at[:, None]
         visible = (ahead >= -window.left) & (ahead <= window.right) & (at >= (0 if cached else start))
         expected.append(functional.scaled_dot_product_attention(*qkv.transpose(1, 2), visible)[:, start:])
-    tiles = on(DEVICE, np.pad(runs.tiles(cached), [(0, 2), (0, 0)]))
+    tiles = to_device(DEVICE, np.pad(ranges.tiles(cached), [(0, 2), (0, 0)]))
     actual = attend(query, keys, values, tiles, tables, window)
     torch.testing.assert_close(actual, torch.cat(expected, 1).transpose(0, 1), atol=1e-4, rtol=1e-4)
 

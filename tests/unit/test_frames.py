@@ -34,9 +34,9 @@ def test_frames_are_pytorchs_three_interpolations(config, tokens, speed):
 @given(tokens=st.integers(1, 500), more=st.integers(1, 100), speed=SPEEDS)
 def test_later_tokens_change_nothing_that_a_settled_frame_sees(config, tokens, more, speed):
     grid, latents = Grid(config, speed), np.random.default_rng(0).normal(size=tokens + more)
-    assume(settled := grid.settled(tokens))
-    assert settled + MARGIN <= grid.frames(tokens)
-    now, later = (frames_of(grid, part, 0, settled + MARGIN) for part in (latents[:tokens], latents))
+    assume(stable := grid.stable_frames(tokens))
+    assert stable + MARGIN <= grid.frames(tokens)
+    now, later = (frames_of(grid, part, 0, stable + MARGIN) for part in (latents[:tokens], latents))
     np.testing.assert_allclose(now, later, atol=1e-6)
 
 

@@ -59,13 +59,13 @@ def test_beams_attend_to_their_source_and_to_their_own_past(store, attend, width
         at = torch.arange(count, device=DEVICE)
         entries = tables[search, at // BLOCK] * BLOCK + at % BLOCK
         store(keys[search, :count], values[search, :count], cache, entries)
-    lineage = torch.randint(width, (3, width, 32), device=DEVICE, dtype=torch.int8)
+    indirection = torch.randint(width, (3, width, 32), device=DEVICE, dtype=torch.int8)
     query = torch.randn(3 * width, 3 * HEADS * size, device=DEVICE).chunk(3, -1)[0]
     across = attend(query, cache, tables, sources, None)
-    own = attend(query, cache, tables, steps * width, (sources, lineage))
+    own = attend(query, cache, tables, steps * width, (sources, indirection))
     for row in range(2 * width):
         search, beam = divmod(row, width)
-        past = torch.arange(steps[search], device=DEVICE) * width + lineage[search, beam, : steps[search]]
+        past = torch.arange(steps[search], device=DEVICE) * width + indirection[search, beam, : steps[search]]
         for actual, at in ((across, slice(sources[search])), (own, sources[search] + past)):
             expected = attend_whole(query[row, None], keys[search, at], values[search, at], HEADS)[0]
             torch.testing.assert_close(actual[row], expected, atol=1e-5, rtol=1e-4)

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from support import ROOT, snr
-from tritone.cli.narration import formats, output, pace, progress, speaker
+from tritone.cli.narration import concurrency, formats, output, progress, speaker
 from tritone.cli.narration.narrator import Narrator
 from tritone.cli.narration.parts import Part
 from tritone.cli.narration.progress import Progress, Speech
@@ -168,19 +168,19 @@ def test_one_writer_at_a_time_and_only_its_own_files_go(stored, tmp_path):
 
 def test_the_pace_follows_the_server():
     now, limits = [0], []
-    turns = pace.Pace(lambda: now[0])
+    limiter = concurrency.AdaptiveLimit(lambda: now[0])
     for number, seconds in enumerate([60] * 3 + [1] * 40 + [20] * 3 + [60] * 40):
-        with turns.turn(number):
+        with limiter.slot(number):
             now[0] += seconds
-        limits.append(turns.limit)
+        limits.append(limiter.limit)
     assert [limits[at] for at in (2, 3, 42, 45, 46, -1)] == [1, 2, 32, 32, 31, 1]
 
 
 def test_turns_overlap_and_none_starts_after_a_failure():
-    turns, together = pace.Pace(lambda: 0), threading.Barrier(2, timeout=60)
+    limiter, together = concurrency.AdaptiveLimit(lambda: 0), threading.Barrier(2, timeout=60)
 
     def work(number):
-        with turns.turn(number):
+        with limiter.slot(number):
             if number:
                 together.wait()
                 raise Unavailable("gone")

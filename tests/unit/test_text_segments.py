@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tritone.core.errors import InvalidArgumentError
 from tritone.text import PARAGRAPH_PAUSE, has_speech, pronunciation
-from tritone.text.incremental import Clauses
+from tritone.text.incremental import ClauseSplitter
 from tritone.text.languages import LIMITS
 from tritone.text.normalize import read
 from tritone.text.segments import segments
@@ -167,7 +167,7 @@ def test_bad_pronunciations():
 
 
 def stretches(pieces, language="en"):
-    clauses = Clauses(language)
+    clauses = ClauseSplitter(language)
     return [stretch for stretch in [*map(clauses.feed, pieces), clauses.close()] if stretch]
 
 
@@ -187,7 +187,7 @@ def test_clauses_end_where_speech_can(language, expected):
 
 
 def test_a_sentence_is_let_out_as_soon_as_it_is_known_to_be_one():
-    clauses = Clauses("en")
+    clauses = ClauseSplitter("en")
     assert [clauses.feed(piece) for piece in ("It is 3", ".", "5 now.", " ")] == [
         "",
         "",
@@ -203,7 +203,7 @@ def test_clauses_do_not_wait_for_ever_for_punctuation():
 
 
 def test_clauses_detect_their_language():
-    clauses = Clauses("auto")
+    clauses = ClauseSplitter("auto")
     assert clauses.feed("Oui! ") == ""
     assert clauses.feed("Nous allons commencer la réunion. Et") == "Oui! Nous allons commencer la réunion."
     assert clauses.language == "fr"

@@ -23,7 +23,7 @@ def overlapping(blocks: Iterable[Array], step: int, overlap: int) -> Iterator[tu
 
 
 def reflected(blocks: Iterable[Array], width: int) -> Iterator[Array]:
-    """With `width` mirrored samples before and after. The signal must be longer than that."""
+    """Reflection padding of `width` samples at both ends. The signal must be longer than that."""
     tail, begun = np.empty(0, np.float32), False
     for block in blocks:
         tail = np.concatenate([tail, block])

@@ -44,7 +44,7 @@ def decode(data: bytes, seconds: float, name: str) -> tuple[Array, int]:
 
 
 def decode_blocks(data: bytes, name: str, seconds: float | None = None) -> _Blocks:
-    """As `decode`, but little by little. There is at least one block, and all have the same rate."""
+    """As `decode`, but block by block. There is at least one block, and all have the same rate."""
     count = rate = 0
     with contextlib.closing(_read(data, name)) as blocks:
         for block, block_rate in blocks:

@@ -1,4 +1,4 @@
-"""A stage that answers many requests at once, while one thread of its own works the device."""
+"""A stage that answers many requests at once, while a single thread runs the GPU work."""
 
 import asyncio
 from collections.abc import Callable
@@ -29,5 +29,5 @@ class DeviceModel(ConcurrentModel):
 
 
 def deadline(request: Request) -> float:
-    """When the caller needs the answer, by the input `due`, on the clock of `time.monotonic`."""
+    """When the caller needs the answer, by the input `due`, in `time.monotonic` seconds."""
     return request.arrived + tensors.real(request.inputs, "due", _DEFAULT_DUE_SECONDS, -1e9, 1e9)

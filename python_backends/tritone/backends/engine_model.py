@@ -18,7 +18,7 @@ from tritone.serving.engine_rpc.retries import JobWithRetries
 from tritone.serving.engine_rpc.server import EngineServer
 
 _REPORT_SECONDS = 0.2
-_LARGEST = 2**31 - 1
+_INT32_MAX = 2**31 - 1
 _METRICS = {
     "engine_running": "Sequences that vLLM is generating",
     "engine_waiting": "Sequences that wait for a slot or for KV cache",
@@ -48,7 +48,7 @@ class EngineModel(DeviceModel):
             Engine, self.decoder_spec(instance), self.ENGINE.runner, instance.devices, options
         ).result()
         self._server = EngineServer(self._engine, self.thread, self.jobs)
-        self._figures = [
+        self._engine_metrics = [
             (self.metrics.counter if name.endswith("_total") else self.metrics.gauge)(name, description)
             for name, description in _METRICS.items()
         ]
@@ -79,12 +79,12 @@ class EngineModel(DeviceModel):
             await asyncio.sleep(_REPORT_SECONDS)
             server.forget_abandoned()
             values = (*server.load, server.tokens, server.run_ons, server.retries)
-            for metric, value in zip(self._figures, values, strict=True):
+            for metric, value in zip(self._engine_metrics, values, strict=True):
                 metric.set_now(value)
 
 
 def seeds_and_priorities(inputs: Tensors, count: int) -> list[tuple[tuple[int, int], int]]:
-    """Of a request's jobs. Each segment of a text has draws of its own, and yields to those before it."""
-    seed, first = tensors.seed(inputs), tensors.integer(inputs, "first_segment", 0, 0, _LARGEST)
-    priority = tensors.integer(inputs, "priority", 1, 0, _LARGEST)
+    """A seed and a priority for each job. Each segment has its own seed, and earlier ones go first."""
+    seed, first = tensors.seed(inputs), tensors.integer(inputs, "first_segment", 0, 0, _INT32_MAX)
+    priority = tensors.integer(inputs, "priority", 1, 0, _INT32_MAX)
     return [((first + number, seed), priority + number) for number in range(count)]

@@ -19,7 +19,7 @@ class EntryModel(ConcurrentModel):
         self.admission = self.new_admission(instance)
 
     def stage(self, model: str, calls: int) -> Callee:
-        """With at most `calls` on their way to it at once."""
+        """A client for another model, with at most `calls` in flight."""
         stage = Callee(self._instance.sibling(model, self.STEM), calls)
         self.background(stage.watch(self._instance.number("stage_timeout_seconds", 300)))
         return stage

@@ -22,7 +22,7 @@ class Instance:
         self.gpu_dtype = "float16"  # unless the operator says otherwise
 
     def sibling(self, name: str, stem: str) -> str:
-        """Another model, under the prefix that this one has before `stem`: team_xtts calls team_xtts_gpt."""
+        """Another model's name, with this one's prefix before `stem`: team_xtts calls team_xtts_gpt."""
         return self.model.rpartition(stem)[0] + name
 
     def parameter(self, name: str, default: str = "") -> str:

@@ -1,6 +1,6 @@
 """The entry model for text in pieces, whose audio goes out no faster than it is read.
 
-The requests of one speech are a Triton sequence, which is what brings them to one instance, in order.
+The requests of one speech are a Triton sequence, so they are routed to one instance, in order.
 The first stays open to the end: cancelling it stops the speech, and errors come on it.
 
 Triton keeps every response of a request until the request ends, however many the caller has read. So a
@@ -38,7 +38,7 @@ class _Speech:
         self._chunks = self._session.utterance.chunks()
         self._in_turns = not tensors.flag(steps.inputs, "listen", True)
         self._outcome: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._listener: asyncio.Task[Tensors] | None = None
+        self._sender: asyncio.Task[Tensors] | None = None
         self._idle_timer: asyncio.TimerHandle | None = None
 
     async def run(self, request: Request, ends: bool) -> Tensors:
@@ -51,32 +51,32 @@ class _Speech:
                 await self._outcome
                 return await audio if audio else {}
             finally:
-                self._expect_more(False)
+                self._reset_idle_timer(False)
                 reader.cancel()
-                if not (self._listener and self._listener.cancel()):  # else that task closes them
+                if not (self._sender and self._sender.cancel()):  # else that task closes the generator
                     await self._chunks.aclose()
 
     def take(self, request: Request, ends: bool) -> None:
         if tensors.flag(request.inputs, "stop"):
             raise CancelledError("the caller stopped the speech")
-        self._expect_more(self._in_turns or not ends)
+        self._reset_idle_timer(self._in_turns or not ends)
         self._session.write(
             tensors.string(request.inputs, "text"), ends or tensors.flag(request.inputs, "last")
         )
 
     def listen(self, request: Request, seconds: float) -> asyncio.Task[Tensors]:
-        """Send chunks until `seconds` of audio have gone or the speech is over. The task gives the last."""
-        if self._listener and not self._listener.done():
+        """Send chunks until `seconds` of audio have gone or the speech is over. The task returns the last."""
+        if self._sender and not self._sender.done():
             raise InvalidArgumentError("listen came while another request was getting the audio")
-        self._listener = asyncio.create_task(self._send(request, seconds * self._steps.sample_rate))
-        return self._listener
+        self._sender = asyncio.create_task(self._send(request, seconds * self._steps.sample_rate))
+        return self._sender
 
     def fail(self, error: Exception) -> None:
         if not self._outcome.done():
             self._outcome.set_exception(error)
 
-    def _expect_more(self, more: bool) -> None:
-        """Triton drops an idle sequence without telling the model, so the model keeps the same time."""
+    def _reset_idle_timer(self, more: bool) -> None:
+        """Triton drops an idle sequence without telling the model, so the model has its own timeout."""
         if self._idle_timer:
             self._idle_timer.cancel()
         if more:
@@ -117,7 +117,7 @@ class LiveModel(SpeechModel):
         if starts:
             return await self._open_speech(request, key, ends)
         if (speech := self._speeches.get(key)) is None:
-            return {}  # it is over, and its first request has said how
+            return {}  # it is over, and its first request got the outcome
         try:
             if extra := sorted(request.inputs.keys() - _PIECE_INPUTS):
                 raise InvalidArgumentError(f"only a sequence's first request can set {', '.join(extra)}")

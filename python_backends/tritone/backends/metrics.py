@@ -17,7 +17,7 @@ class TritonMetrics(Metrics):
         self._families: dict[str, Any] = {}
 
     def close(self) -> None:
-        """Left to the garbage collector, these would reach for Triton after it has gone."""
+        """Left to the garbage collector, these would call into Triton after it has shut down."""
         for metric in self._metrics:
             metric.series = None
         self._families.clear()

@@ -152,7 +152,7 @@ class ConcurrentModel(Model):
             for request, task in list(self._open.items()):
                 if request.arrived < old and not task.done():
                     if request.sender.is_cancelled():
-                        task.cancel()  # and go straight on: a loop that is busy gains by shedding work
+                        task.cancel()  # without yielding: a busy event loop gains by shedding work
                     else:
                         await asyncio.sleep(0)
 

@@ -56,7 +56,7 @@ def call(
 
 
 class Callee:
-    """Another model, reached by ordinary BLS calls, at most `calls` at once.
+    """A client for another model, by ordinary BLS calls, with at most `calls` in flight.
 
     Each callee has threads of its own, so that a slow one holds up no other. Decoupled BLS is not used:
     with many such streams open in one process, Triton's Python backend deadlocks.
@@ -66,13 +66,13 @@ class Callee:
         self._model, self._calls = model, calls
         self._threads = ThreadPoolExecutor(calls, thread_name_prefix=model)
         self._pending: set[asyncio.Future[Tensors]] = set()
-        self._heard = 0.0
+        self._last_answer = 0.0
 
     async def __call__(
         self, inputs: Tensors, outputs: Iterable[str], parameters: Mapping[str, str] | None = None
     ) -> Tensors:
         if not self._pending:
-            self._heard = time.monotonic()
+            self._last_answer = time.monotonic()
         future = asyncio.get_running_loop().run_in_executor(
             self._threads, call, self._model, inputs, outputs, parameters
         )
@@ -86,14 +86,14 @@ class Callee:
         finally:
             self._pending.discard(future)
             if not future.cancelled():
-                self._heard = time.monotonic()
+                self._last_answer = time.monotonic()
             del future  # or an error and its traceback form a cycle that holds the request's shared memory
 
     async def watch(self, seconds: float) -> None:
         """Fail the calls that wait, once none was answered for `seconds`. Triton would leave them open."""
         while True:
             await asyncio.sleep(1)
-            if self._pending and time.monotonic() - self._heard > seconds:
+            if self._pending and time.monotonic() - self._last_answer > seconds:
                 lost, self._pending = self._pending, set()
                 for future in lost:
                     future.cancel()

@@ -47,18 +47,18 @@ def settings(folder: Path) -> Settings:
 class Detokenizer:
     """Text from tokens as they come. Its pieces hold whole characters, and join to the whole text."""
 
-    def __init__(self, tokenizer: tokenizers.Tokenizer, silent: Collection[int]) -> None:
-        """`silent` are the ids that give no text."""
-        self._tokenizer, self._silent = tokenizer, silent
+    def __init__(self, tokenizer: tokenizers.Tokenizer, skipped: Collection[int]) -> None:
+        """`skipped` are the ids that give no text."""
+        self._tokenizer, self._skipped = tokenizer, skipped
         self._stream = DecodeStream(skip_special_tokens=False)
         self._ids: list[int] = []
-        self._given = 0  # characters
+        self._emitted = 0  # characters
 
     def feed(self, ids: Iterable[int], last: bool) -> str:
-        new = [each for each in ids if each not in self._silent]
+        new = [each for each in ids if each not in self._skipped]
         self._ids += new
         if last:  # a stream would hold back the bytes of an unfinished character for ever
-            return self._tokenizer.decode(self._ids, skip_special_tokens=False)[self._given :]
+            return self._tokenizer.decode(self._ids, skip_special_tokens=False)[self._emitted :]
         piece = "".join(self._stream.step(self._tokenizer, each) or "" for each in new)
-        self._given += len(piece)
+        self._emitted += len(piece)
         return piece

@@ -69,7 +69,7 @@ def voices(given: list[str]) -> str | list[bytes]:
 
 
 def _content(path: Path, encoding: str | None) -> Document | str:
-    """A `str` for plain text."""
+    """A file's document, or a `str` if it is plain text."""
     from tritone.cli.narration import epub, markup
 
     data, suffix = _read(path), path.suffix.lower()

@@ -29,7 +29,7 @@ def add_families_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def given_checkpoints(args: argparse.Namespace, family: Family) -> list[CheckpointOption]:
-    """Those of its flags that are on the command line."""
+    """The family's checkpoint flags that are on the command line."""
     return [
         each for each in family.checkpoints if getattr(args, each.parameter) != os.environ.get(each.variable)
     ]

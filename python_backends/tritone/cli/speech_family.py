@@ -35,12 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def choose(args: argparse.Namespace, implied: Family | None = None) -> Family:
-    """Leaves the default family's checkpoint in `args.model`."""
+    """The family that speaks. It leaves the default family's checkpoint in `args.model`."""
     default, *others = families.speaking()
-    chosen, named = (
-        implied or default,
-        next((each for each in (default, *others) if each.name == args.model), None),
-    )
+    chosen = implied or default
+    named = next((each for each in (default, *others) if each.name == args.model), None)
     if named and (args.url or not _is_checkpoint(default, args.model)):
         chosen, args.model = named, None
     if args.model is not None:
@@ -66,7 +64,7 @@ def abilities(family: Family) -> Speech:
 
 
 def options(args: argparse.Namespace, family: Family) -> Any:
-    """The family's own, as far as they were given."""
+    """The family's own options that were given."""
     return given(args, _flagged(family))
 
 
@@ -80,7 +78,7 @@ def refuse(args: argparse.Namespace, names: Iterable[str], why: str) -> None:
 
 
 def check_voices(family: Family, voices: Iterable[object]) -> None:
-    """Here, so that no one waits for a private server to say so."""
+    """Refuse voices that the family cannot use, before a private server is started."""
     for voice in filter(None, voices):
         if isinstance(voice, str) and not abilities(family).named_voices:
             raise InvalidArgument(

@@ -1,4 +1,4 @@
-"""A folder through which a server's launcher knows which model instances are alive, and has them drain.
+"""Liveness checks and draining, through a folder that the launcher shares with the model instances.
 
 Each loaded instance keeps a file there, locked. A file with no lock is that of a process that has died.
 """
@@ -16,7 +16,7 @@ _SERVING, _LOADED = ".serving", ".loaded"
 
 
 class LivenessMonitor:
-    """The launcher's end."""
+    """The launcher's side."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -37,7 +37,7 @@ class LivenessMonitor:
 
 
 class InstanceLock:
-    """An instance's end. Under a tritonserver that Tritone did not start, it does nothing."""
+    """A model instance's side. Under a tritonserver that Tritone did not start, it does nothing."""
 
     def __init__(self, name: str) -> None:
         self.serves = False  # whether a drain waits for this instance to call `drained`

@@ -30,7 +30,7 @@ def string(tensors: Tensors, name: str, default: str = "", longest: int | None =
 
 
 def strings(tensors: Tensors, name: str) -> list[str]:
-    """Of a tensor that another stage made. An absent one is empty."""
+    """Decode a BYTES tensor that another stage made. An absent one gives an empty list."""
     return [bytes(item).decode("utf-8") for item in tensors.get(name, ())]
 
 
@@ -77,7 +77,7 @@ def activations(tensors: Tensors, name: str, shape: tuple[int | None, ...]) -> A
 
 
 def pieces(tensors: Tensors, name: str, lengths_name: str, longest: int) -> list[Array]:
-    """Cut a tensor that holds several sequences end to end. Without lengths, it is one sequence."""
+    """Split a tensor of packed sequences. Without lengths, it is one sequence."""
     array = required(tensors, name)
     lengths = tensors.get(lengths_name, np.array([len(array)]))
     if not len(lengths) or lengths.min() < 1 or lengths.max() > longest:

@@ -1,7 +1,7 @@
 """A vLLM attention backend in which every token is a row with its own position and block table.
 
 Nothing in that description comes from the host once a step has begun, so a CUDA graph can advance it
-and run again. The cache is vLLM's: [blocks, heads, block size, key and value].
+and run again. The KV cache is vLLM's: [blocks, heads, block size, key and value].
 """
 
 from dataclasses import dataclass
@@ -19,16 +19,16 @@ from tritone.engine.kernels.attention import attend_on_gpu
 @dataclass
 class RowMetadata:
     positions: Tensor  # [rows]
-    blocks: Tensor  # [rows, blocks]
+    blocks: Tensor  # [rows, blocks]; each row's block table
     decoding: bool  # no two rows belong to one sequence
-    _places: tuple[Tensor, Tensor] | None = None
+    _cached: tuple[Tensor, Tensor] | None = None
 
-    def places(self, size: int) -> tuple[Tensor, Tensor]:
-        """Each row's entry in a cache whose blocks have this size, and how many it attends to."""
-        if self._places is None:
+    def entries_and_lengths(self, size: int) -> tuple[Tensor, Tensor]:
+        """Each row's KV cache entry (vLLM's slot mapping) for this block size, and its context length."""
+        if self._cached is None:
             block = self.blocks.gather(1, self.positions[:, None].long() // size)[:, 0]
-            self._places = block * size + self.positions % size, self.positions.int() + 1
-        return self._places
+            self._cached = block * size + self.positions % size, self.positions.int() + 1
+        return self._cached
 
 
 class RowAttention(TritonAttentionImpl):
@@ -69,7 +69,7 @@ class RowAttentionBackend(TritonAttentionBackend):
 def attend_grouped(
     query: Tensor, key: Tensor, value: Tensor, cache: Tensor, rows: RowMetadata, output: Tensor
 ) -> None:
-    entries, counts = rows.places(cache.shape[2])
+    entries, counts = rows.entries_and_lengths(cache.shape[2])
     shared_attention.store(key.flatten(1), value.flatten(1), cache, entries)
     shared_attention.attend_grouped(query, cache, rows.blocks, counts, output)
 
@@ -103,7 +103,7 @@ def _read(query: Tensor, cache: Tensor, positions: Tensor, blocks: Tensor) -> Te
     _, heads, size, _ = cache.shape
     at = torch.arange(int(positions.max()) + 1, device=cache.device)
     visible = at <= positions[..., None]
-    # Past a sequence's end lies what an earlier one left there. Even masked, a NaN would spread.
+    # Past a sequence's end, its blocks hold stale values. Even masked, a NaN would spread.
     at = torch.minimum(at, positions[:, -1:])
     slots = blocks.gather(1, at // size).long() * (heads * size) + at % size
     entries = slots[:, None] + size * torch.arange(heads, device=cache.device)[:, None]

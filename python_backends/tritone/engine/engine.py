@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from tritone.engine.options import prepare_environment, vllm_config
 from tritone.engine.types import AnyJob, DecoderSpec, Progress, State
 
-# Jobs that no listener waits for may fill this share of the slots and of the cache. vLLM never
+# Jobs whose priority is not 0 may fill this fraction of the slots and of the KV cache. vLLM never
 # preempts for a waiting request, so the rest is what lets a new caller start at once.
-_BACKGROUND_SHARE = 0.875
+_BACKGROUND_FRACTION = 0.875
 
 
 class Load(NamedTuple):
@@ -34,19 +34,19 @@ class Engine:
         config = vllm_config(spec, runner, devices, options, Path(self._folder.name))
         self._core = EngineCore(config, Executor.get_class(config), log_stats=False)
         self._scheduler = self._core.scheduler
-        self._background_slots = max(1, int(config.scheduler_config.max_num_seqs * _BACKGROUND_SHARE))
-        self._held: list[tuple[int, int, str, AnyJob]] = []
+        self._background_slots = max(1, int(config.scheduler_config.max_num_seqs * _BACKGROUND_FRACTION))
+        self._pending: list[tuple[int, int, str, AnyJob]] = []
         self._arrivals = itertools.count()
 
     @property
     def busy(self) -> bool:
-        return bool(self._held) or self._scheduler.has_requests()
+        return bool(self._pending) or self._scheduler.has_requests()
 
     def add(self, name: str, job: AnyJob) -> None:
-        heapq.heappush(self._held, (job.priority, next(self._arrivals), name, job))
+        heapq.heappush(self._pending, (job.priority, next(self._arrivals), name, job))
 
     def abort(self, names: set[str]) -> None:
-        self._held = sorted(entry for entry in self._held if entry[2] not in names)
+        self._pending = sorted(entry for entry in self._pending if entry[2] not in names)
         self._core.abort_requests(list(names))
 
     def step(self) -> dict[str, Progress]:
@@ -67,7 +67,7 @@ class Engine:
     def load(self) -> Load:
         running, waiting = self._scheduler.get_request_counts()
         usage = self._scheduler.kv_cache_manager.usage
-        return Load(running, waiting + len(self._held), usage, self._scheduler.preemptions)
+        return Load(running, waiting + len(self._pending), usage, self._scheduler.preemptions)
 
     def close(self) -> None:
         self._core.shutdown()
@@ -77,8 +77,8 @@ class Engine:
         from vllm import SamplingParams
         from vllm.v1.request import Request
 
-        while self._held and (self._held[0][0] == 0 or self._has_spare_room()):
-            priority, _, name, job = heapq.heappop(self._held)
+        while self._pending and (self._pending[0][0] == 0 or self._has_spare_room()):
+            priority, _, name, job = heapq.heappop(self._pending)
             stopping = SamplingParams(
                 max_tokens=job.max_tokens,
                 stop_token_ids=list(job.stops) or [self._spec.stop_token],
@@ -89,5 +89,5 @@ class Engine:
     def _has_spare_room(self) -> bool:
         return (
             len(self._scheduler.requests) < self._background_slots
-            and self._scheduler.kv_cache_manager.usage < _BACKGROUND_SHARE
+            and self._scheduler.kv_cache_manager.usage < _BACKGROUND_FRACTION
         )

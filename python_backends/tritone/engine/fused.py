@@ -15,7 +15,8 @@ def rotated(qkv: Tensor, heads: Heads, positions: Tensor) -> tuple[Tensor, ...]:
     if not qkv.is_cuda:
         return rotary.rotated(qkv, heads, positions)
     query, key, value = rotary.split(qkv, heads)
-    ops.rotary_embedding(positions, query, key, heads.size, rotary.angles(heads, qkv.device, qkv.dtype), True)
+    cos_sin = rotary.cos_sin_cache(heads, qkv.device, qkv.dtype)
+    ops.rotary_embedding(positions, query, key, heads.size, cos_sin, True)
     return query, key, value
 
 

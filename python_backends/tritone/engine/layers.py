@@ -1,4 +1,4 @@
-"""The heavy parts of `nn.layers.Layers` as vLLM's: sharded, quantised and with a paged cache."""
+"""The heavy parts of `nn.layers.Layers` as vLLM's: sharded, quantised and with a paged KV cache."""
 
 from collections.abc import Callable
 from typing import Any
@@ -44,14 +44,14 @@ class VllmLayers(FusedLayers):
         return QKVParallelLinear(width, heads.size, heads.queries, heads.keys, **self._linear(name))
 
     def attention(self, width: int, heads: int, name: str) -> nn.Module:
-        return self._paged(_share(heads), _share(heads), width // heads, name)
+        return self._paged(_per_rank(heads), _per_rank(heads), width // heads, name)
 
     def rotary_attention(self, heads: Heads, name: str) -> nn.Module:
-        own = heads._replace(queries=_share(heads.queries), keys=_share(heads.keys))
-        return PagedRotaryAttention(own, self._paged(own.queries, own.keys, own.size, name))
+        local = heads._replace(queries=_per_rank(heads.queries), keys=_per_rank(heads.keys))
+        return PagedRotaryAttention(local, self._paged(local.queries, local.keys, local.size, name))
 
     def encoder_attention(self, width: int, heads: int) -> nn.Module:
-        return PackedAttention(_share(heads))
+        return PackedAttention(_per_rank(heads))
 
     def decoder_attention(self, width: int, heads: int, name: str) -> DecoderAttention:
         return BeamAttention(self.attention(width, heads, name))
@@ -85,6 +85,6 @@ class VllmLayers(FusedLayers):
         return {"bias": bias, "return_bias": False, "quant_config": self._config.quant_config, "prefix": name}
 
 
-def _share(heads: int) -> int:
-    """This rank's. With more ranks than heads, vLLM repeats them."""
+def _per_rank(heads: int) -> int:
+    """The heads on this tensor-parallel rank. With more ranks than heads, vLLM replicates them."""
     return max(1, heads // get_tensor_model_parallel_world_size())

@@ -38,7 +38,7 @@ class PagedDecoder(nn.Module):
         prefix: Tensor | None,
         intermediate_tensors: None = None,
     ) -> Tensor:
-        """Pipeline ranks hand on the hidden state here, so that every rank can sample the next token."""
+        """Pipeline ranks exchange the hidden state here, so that every rank can sample the next token."""
         ranks = get_pp_group()
         hidden = self.embed_input_ids(input_ids, positions, origins, prefix)
         if not ranks.is_first_rank:

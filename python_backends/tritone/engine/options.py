@@ -12,7 +12,7 @@ from tritone.engine.types import DecoderSpec
 
 _DEFAULTS = {
     "block_size": 16,
-    "gpu_memory_utilization": 0.4,  # the other stages share the card
+    "gpu_memory_utilization": 0.4,  # the other stages share the GPU
     "max_num_batched_tokens": 8192,
     "max_num_seqs": 512,
 }
@@ -63,7 +63,7 @@ def vllm_config(
         "distributed_executor_backend": "uni" if ranks == 1 else "mp",
         "scheduling_policy": "priority",
         "async_scheduling": False,
-        "enable_prefix_caching": False,  # it goes by token ids, which say nothing of a job's prefix
+        "enable_prefix_caching": False,  # it hashes token ids, which ignore a job's prefix embeddings
         "compilation_config": {"mode": 0, "cudagraph_mode": "NONE"},  # the runner captures its own graphs
         "additional_config": {
             "decoder": dataclasses.asdict(spec),

@@ -8,7 +8,7 @@ from tritone.engine.types import Sampling
 
 SETTINGS = 4
 _GREEDY_BELOW = 1e-5
-_TIMES = 2**22
+_NOISE_SIZE = 2**22
 
 
 def settings_row(sampling: Sampling, vocab: int) -> tuple[float, float, float, float]:
@@ -23,33 +23,35 @@ def sample(logits: Tensor, settings: Tensor, seen: Tensor | None, draws: Tensor)
     `draws` [rows, 1] are uniform on [0, 1). They are a row's only randomness, so what else is in the
     batch cannot change its token.
     """
-    tokens, _, cumulative, kept = _rank(logits, settings, seen)
+    tokens, _, cumulative, kept = _sort_and_filter(logits, settings, seen)
     last = (kept.sum(1, keepdim=True) - 1).clamp_(min=0)
     choice = (cumulative <= draws * cumulative.gather(1, last)).sum(1, keepdim=True)
     return tokens.gather(1, torch.minimum(choice, last))[:, 0]
 
 
 class GumbelSampler:
-    """Samples as `sample` does, but rounding seldom changes the token. It is for replies of many draws.
+    """Samples as `sample` does, but rounding seldom changes the token. It is for long replies.
 
-    Each token has an exponential waiting time, divided by its probability, and the earliest wins, which is
-    the Gumbel-max trick. Rounding matters only in a tie, whereas in `sample` it matters whenever the drawn
-    token has a near equal in rank. A draw selects a stretch of one fixed table of times.
+    It takes the argmax of probability over exponential noise, which is the Gumbel-max trick. Rounding
+    matters only in a tie, whereas in `sample` it matters whenever the drawn token has a near equal in rank.
+    A draw selects a slice of one fixed table of noise.
     """
 
     def __init__(self, device: torch.device) -> None:
-        times = np.random.default_rng(0).standard_exponential(_TIMES, dtype=np.float32)
-        self._times = torch.from_numpy(times.clip(min=1e-12)).to(device)
+        noise = np.random.default_rng(0).standard_exponential(_NOISE_SIZE, dtype=np.float32)
+        self._noise = torch.from_numpy(noise.clip(min=1e-12)).to(device)
 
     def __call__(self, logits: Tensor, settings: Tensor, seen: Tensor | None, draws: Tensor) -> Tensor:
-        tokens, probabilities, _, kept = _rank(logits, settings, seen)
-        starts = (draws * (_TIMES - logits.shape[1])).long()
-        speeds = torch.where(kept, probabilities / self._times[starts + tokens], 0)
-        return tokens.gather(1, speeds.argmax(1, keepdim=True))[:, 0]
+        tokens, probabilities, _, kept = _sort_and_filter(logits, settings, seen)
+        starts = (draws * (_NOISE_SIZE - logits.shape[1])).long()
+        scores = torch.where(kept, probabilities / self._noise[starts + tokens], 0)
+        return tokens.gather(1, scores.argmax(1, keepdim=True))[:, 0]
 
 
-def _rank(logits: Tensor, settings: Tensor, seen: Tensor | None) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """From the likeliest token down: its id, its probability, their sum so far, and if it may be drawn."""
+def _sort_and_filter(
+    logits: Tensor, settings: Tensor, seen: Tensor | None
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Sorted by probability: token ids, probabilities, their cumulative sum, and the top-k/top-p mask."""
     temperature, top_k, top_p, penalty = settings.split(1, dim=1)
     if seen is not None:
         logits = torch.where(seen, torch.where(logits < 0, logits * penalty, logits / penalty), logits)

@@ -9,9 +9,9 @@ from vllm.v1.request import Request
 class MultiTokenScheduler(Scheduler):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        # Cache space for the extra tokens, reserved as it is for speculative decoding.
+        # KV cache for the extra tokens, reserved as it is for speculative decoding.
         self.num_lookahead_tokens = self.vllm_config.additional_config["tokens_per_step"] - 1
-        self.use_v2_model_runner = True  # selects the form of output that `Sequences` reads
+        self.use_v2_model_runner = True  # selects the form of output that the runners read
         self.last_output: Any = None
         self.preemptions = 0
         if self.vllm_config.additional_config["reserves_cache"]:

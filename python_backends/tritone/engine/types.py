@@ -22,7 +22,7 @@ class EngineSpec:
 
     model: str
     runner: str  # module:class of a `runners.base.Runner`
-    parameter: str  # the one that holds the operator's options for vLLM
+    parameter: str  # the model parameter that holds the operator's options for vLLM
     options: Mapping[str, object] = field(default_factory=dict)  # and their defaults
 
 
@@ -60,7 +60,7 @@ class Job:
     prefix: Array  # embeddings that stand in for the prompt's first tokens
     sampling: Sampling
     seed: tuple[int, ...]
-    priority: int = 0  # 0 has a listener waiting; larger numbers yield to smaller ones
+    priority: int = 0  # smaller goes first; 0 is for a stream that waits for this job's output
     stops: Sequence[int] = ()  # the tokens that end it, if not the decoder's own
 
     @property
@@ -69,7 +69,7 @@ class Job:
 
 
 class Stopping(enum.IntEnum):
-    """When a search that has a finished sequence for each beam ends: `early_stopping` in transformers."""
+    """When a search ends, once each beam has a finished sequence: `early_stopping` in transformers."""
 
     HEURISTIC = 0  # when no running beam would beat one of them at its present length
     EARLY = 1  # at once
@@ -112,7 +112,7 @@ class SearchJob:
 
     @property
     def entries(self) -> int:
-        """What it can come to hold in the KV cache."""
+        """The most tokens that it can have in the KV cache."""
         return len(self.prompt) + self.search.width * (self.search.max_length - 1)
 
 
@@ -143,8 +143,8 @@ class State(enum.IntEnum):
     RUNNING = 0
     STOPPED = 1  # by its stop token
     CAPPED = 2  # by max_tokens
-    FAILED = 3  # its numbers overflowed
-    RESTARTED = 4  # it ran on, so all its tokens so far are void, and it is generated again
+    FAILED = 3  # its activations overflowed
+    RESTARTED = 4  # it did not stop, so its tokens so far are discarded, and it is generated again
 
     @property
     def final(self) -> bool:
@@ -152,7 +152,7 @@ class State(enum.IntEnum):
 
 
 class Progress(NamedTuple):
-    """A job's new tokens, and for a model that gives them, the vector that each was sampled from."""
+    """A job's new tokens, and for a model that gives them, the hidden state behind each."""
 
     tokens: Array
     latents: Array | None

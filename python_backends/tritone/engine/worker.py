@@ -1,4 +1,4 @@
-"""A vLLM worker: one device, its share of the model and of the KV cache, and a `Runner`."""
+"""A vLLM worker: one device, its shard of the model and of the KV cache, and a `Runner`."""
 
 import pkgutil
 from typing import Any
@@ -24,7 +24,7 @@ class Worker(WorkerBase):
         self.device = torch.device(extra["devices"][self.local_rank])
         if self.device.type == "cuda":
             torch.cuda.set_device(self.device)
-        # The ranks meet in a file, because torch's TCP rendezvous listens on every interface.
+        # The rendezvous is a file, because torch's TCP rendezvous listens on every interface.
         init_worker_distributed_environment(
             self.vllm_config,
             self.rank,
@@ -49,7 +49,7 @@ class Worker(WorkerBase):
     def determine_available_memory(self) -> int:
         """Bytes for the KV cache.
 
-        vLLM's own worker watches the card's free memory, which the other stages change as they load.
+        vLLM's own worker watches the GPU's free memory, which the other stages change as they load.
         This counts the worker's own allocations, and takes no more than every slot could use.
         It takes no less than the longest job needs, since vLLM would refuse to start.
         """
@@ -62,10 +62,10 @@ class Worker(WorkerBase):
         if self.device.type == "cpu":
             return _CPU_CACHE_BYTES
         torch.cuda.empty_cache()
-        share = self.cache_config.gpu_memory_utilization * torch.cuda.mem_get_info()[1]
+        budget = self.cache_config.gpu_memory_utilization * torch.cuda.mem_get_info()[1]
         row_bytes = self.model_config.get_hidden_size() * self.model_config.dtype.itemsize
         activations = 16 * row_bytes * self.scheduler_config.max_num_batched_tokens
-        return int(share) - torch.cuda.memory_reserved() - activations
+        return int(budget) - torch.cuda.memory_reserved() - activations
 
     def initialize_from_config(self, config: KVCacheConfig) -> None:
         for name, spec in self.get_kv_cache_spec().items():

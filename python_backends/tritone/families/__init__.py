@@ -13,7 +13,7 @@ from tritone.families.base import CheckpointOption, Family
 
 @functools.cache
 def installed() -> Mapping[str, Family]:
-    """By name. The default one is first."""
+    """Every family, by name. The default one is first."""
     own = sorted(file.parent.name for file in Path(__file__).parent.glob("*/spec.py"))
     found: list[Family] = [import_module(f"{__name__}.{name}.spec").FAMILY for name in own]
     found.sort(key=lambda family: not family.default)
@@ -72,5 +72,5 @@ def speaking() -> list[Family]:
 
 
 def titles_with(ability: str) -> str:
-    """Who has a field of `Speech`, for a message."""
+    """The titles of the families that have this field of `Speech`, for a message."""
     return " and ".join(family.title for family in speaking() if getattr(family.speech, ability))

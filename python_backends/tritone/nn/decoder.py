@@ -9,7 +9,7 @@ VOCAB_GROUP = 128
 
 
 def padded_vocab(vocab: int) -> int:
-    """A search takes logits in whole groups, with at least one at the end that is always minus infinity."""
+    """Beam search's top-k takes logits in whole groups, and needs a last column that is always -inf."""
     return (vocab // VOCAB_GROUP + 1) * VOCAB_GROUP
 
 
@@ -20,7 +20,7 @@ class Decoder(nn.Module, ABC):
     def embed(self, tokens: Tensor, positions: Tensor, origins: Tensor, prefix: Tensor | None) -> Tensor:
         """`origins` is the position of the last prompt token in each row's own sequence.
 
-        `prefix` holds the job's given embeddings, on the rows that have one; it is None while decoding.
+        `prefix` holds the job's prompt embeddings, on the rows that have one; it is None while decoding.
         """
 
     @abstractmethod

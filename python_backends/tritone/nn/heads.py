@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Heads(NamedTuple):
-    """Of attention with rotary positions."""
+    """The numbers of query and KV heads, the head size, and RoPE's base and number of positions."""
 
     queries: int
     keys: int

@@ -25,13 +25,13 @@ class WholeAttention(nn.Module):
 
 
 class DecoderAttention(WholeAttention):
-    """Causal attention that also keeps a source's keys and values, and attends to those."""
+    """Causal self-attention, and cross-attention to the stored keys and values of the encoder's output."""
 
     def store_cross_kv(self, key: Tensor, value: Tensor) -> None:
-        self._source = key, value
+        self._cross_kv = key, value
 
     def cross_attend(self, query: Tensor) -> Tensor:
-        return attend_whole(query, *self._source, self.heads)
+        return attend_whole(query, *self._cross_kv, self.heads)
 
 
 class NormOfSum(nn.LayerNorm):
@@ -45,7 +45,7 @@ class RmsNormOfSum(nn.Module):
         self.weight, self.eps = nn.Parameter(torch.ones(width)), eps
 
     def forward(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-        """The normed sum, and the sum."""
+        """A residual add and RMSNorm. Returns the normalised sum, and the sum as the next residual."""
         total = x + y
         return functional.rms_norm(total, self.weight.shape, self.weight, self.eps), total
 
@@ -59,7 +59,7 @@ class Gate(nn.Module):
 class Layers:
     """Makes a transformer's heavy parts. These are PyTorch's own, for whole sequences in one pass.
 
-    The engine passes a subclass whose parts are vLLM's: sharded, quantised and with a paged cache.
+    The engine passes a subclass whose parts are vLLM's: sharded, quantised and with a paged KV cache.
     """
 
     def qkv(self, width: int, heads: int, name: str) -> nn.Module:
@@ -107,5 +107,5 @@ class Layers:
         return nn.ModuleList(block(f"{name}.{index}") for index in range(count))
 
     def unsharded(self) -> "Layers":
-        """For a small stack that every rank runs whole."""
+        """The factory for a small stack that is replicated on every tensor-parallel rank."""
         return self

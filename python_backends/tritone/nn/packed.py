@@ -1,4 +1,4 @@
-"""Attention over sequences that lie end to end, without padding."""
+"""Variable-length attention over packed sequences, without padding."""
 
 import torch
 from torch import Tensor
@@ -6,14 +6,16 @@ from torch.nn import functional
 from torch.nn.attention.varlen import varlen_attn
 
 
-def attend_packed(query: Tensor, key: Tensor, value: Tensor, lengths: list[int], bounds: Tensor) -> Tensor:
-    """Each of the [rows, heads, head size] sees the whole of its own sequence.
+def attend_packed(
+    query: Tensor, key: Tensor, value: Tensor, lengths: list[int], cu_seqlens: Tensor
+) -> Tensor:
+    """Non-causal attention within each sequence. The inputs are [rows, heads, head size].
 
-    `bounds` is int32, on the rows' device: where each sequence starts, and where the last one ends.
+    `cu_seqlens` is int32, on the rows' device: where each sequence starts, and where the last one ends.
     """
     if query.is_cuda and query.dtype != torch.float32 and query.shape[2] % 8 == 0:
         longest = max(lengths)
-        attended = varlen_attn(query, key, value, bounds, bounds, longest, longest)
+        attended = varlen_attn(query, key, value, cu_seqlens, cu_seqlens, longest, longest)
         assert isinstance(attended, Tensor)
         return attended
     each = zip(*(x.transpose(0, 1)[None].split(lengths, 2) for x in (query, key, value)), strict=True)

@@ -1,4 +1,4 @@
-"""Attention with rotary positions and grouped heads, in plain PyTorch."""
+"""Grouped-query attention with rotary position embeddings (RoPE), in plain PyTorch."""
 
 import functools
 
@@ -10,11 +10,11 @@ from tritone.nn.heads import Heads
 
 
 @functools.cache
-def angles(heads: Heads, device: torch.device, dtype: torch.dtype) -> Tensor:
+def cos_sin_cache(heads: Heads, device: torch.device, dtype: torch.dtype) -> Tensor:
     """For each position, the cosines and then the sines."""
-    rates = 1 / heads.theta ** (torch.arange(0, heads.size, 2, device="cpu").float() / heads.size)
-    turns = torch.arange(heads.positions, device="cpu").float()[:, None] * rates
-    return torch.cat([turns.cos(), turns.sin()], 1).to(device, dtype)
+    inv_freq = 1 / heads.theta ** (torch.arange(0, heads.size, 2, device="cpu").float() / heads.size)
+    angles = torch.arange(heads.positions, device="cpu").float()[:, None] * inv_freq
+    return torch.cat([angles.cos(), angles.sin()], 1).to(device, dtype)
 
 
 def split(qkv: Tensor, heads: Heads) -> tuple[Tensor, ...]:
@@ -22,15 +22,15 @@ def split(qkv: Tensor, heads: Heads) -> tuple[Tensor, ...]:
 
 
 def rotated(qkv: Tensor, heads: Heads, positions: Tensor | slice) -> tuple[Tensor, Tensor, Tensor]:
-    """Each [..., rows, heads, size]. A head's first half turns with its second."""
-    cos, sin = angles(heads, qkv.device, qkv.dtype)[positions, None].chunk(2, -1)
+    """The query, key and value, each [..., rows, heads, size], after half-split (NeoX-style) RoPE."""
+    cos, sin = cos_sin_cache(heads, qkv.device, qkv.dtype)[positions, None].chunk(2, -1)
 
-    def turn(x: Tensor) -> Tensor:
+    def rotate(x: Tensor) -> Tensor:
         a, b = x.chunk(2, -1)
         return torch.cat([a * cos - b * sin, b * cos + a * sin], -1)
 
     query, key, value = split(qkv, heads)
-    return turn(query), turn(key), value
+    return rotate(query), rotate(key), value
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, causal: bool) -> Tensor:
@@ -41,7 +41,7 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, causal: bool) -> Tensor:
 
 
 class RotaryAttention(nn.Module):
-    """Over whole sequences."""
+    """Attention over whole sequences, with no KV cache."""
 
     def __init__(self, heads: Heads, causal: bool = True) -> None:
         super().__init__()
@@ -52,7 +52,7 @@ class RotaryAttention(nn.Module):
 
 
 class StepwiseAttention(nn.Module):
-    """Over short sequences that advance together, one row each. Position 0 starts new ones."""
+    """Decoding of short sequences in lockstep, one row each. Position 0 starts new ones."""
 
     def __init__(self, heads: Heads) -> None:
         super().__init__()

@@ -40,7 +40,7 @@ class Export:
 
     @property
     def _packages(self) -> Path:
-        """Inside a model, since Triton takes every folder of a repository for one."""
+        """Where packed packages go: inside a model, since Triton takes every top-level folder for one."""
         return Path(self.prefix + self.chosen[0].engine.model, "packages")
 
     def write(self, folder: Path, replace: bool = False) -> list[str]:
@@ -74,7 +74,7 @@ class Export:
                 raise InvalidArgumentError(f"{quoted(unknown[0])} is not {kind}: {', '.join(sorted(known))}")
 
     def _check_keeps_packages(self, folder: Path, names: Sequence[str]) -> None:
-        """Models of an earlier export that stay can have their packages in a model that goes."""
+        """Refuse to replace a model that holds the packages of an earlier export's other models."""
         emptied = set(names) - ({self._packages.parent.name} if self.pack else set())
         for model in families.folders(families.installed().values()):
             if (name := self.prefix + model) in names:

@@ -73,7 +73,7 @@ def copy_packages(folder: Path) -> None:
 
 
 def _needed() -> list[metadata.Distribution]:
-    """Tritone comes first. Packages that add a family are among them."""
+    """The distributions to pack: Tritone first, then its dependencies and any that add a family."""
     found: dict[str, metadata.Distribution] = {}
     plugins = {entry.dist.name for entry in metadata.entry_points(group="tritone.families") if entry.dist}
     wanted, seen = [*((name, "") for name in sorted(plugins)), ("tritone", "server")], set()

@@ -33,7 +33,7 @@ class Plan:
             self._check(own)
 
     def variables(self) -> dict[str, str]:
-        """One that the operator has set stays as it is."""
+        """The server's environment variables, without those that the operator has set."""
         wanted: dict[str, object] = {}
         for family in self._chosen:
             beside: list[Mapping[str, object]] = [family.beside.get(other.name, {}) for other in self._chosen]
@@ -57,7 +57,7 @@ class Plan:
             yield folder
 
     def _check(self, own: Path) -> None:
-        """A copy can be older than a family. Its models can have a prefix, or be only some of them."""
+        """The operator's repository can predate a family. Its models can have a prefix, or be only some of them."""
         if not own.is_dir():
             raise InvalidArgumentError(f"the repository {own} is not a folder")
         for family in self._chosen:

@@ -105,22 +105,22 @@ class Server:
         self._command = [*command, *flags]
         self._variables = _environment(found) | dict(variables) | {liveness.VARIABLE: self._folder.name}
         self._watcher = threading.Thread(target=self._watch, daemon=True)
-        self._lock, self._stopping, self._over = threading.Lock(), False, threading.Event()
+        self._lock, self._stopping, self._stopped = threading.Lock(), False, threading.Event()
         self._start("wb")
 
     @property
     def running(self) -> bool:
-        """Also while it starts again."""
-        return not self._over.is_set()
+        """True during a restart too."""
+        return not self._stopped.is_set()
 
     def wait(self) -> int:
-        """Until the server has stopped for good. Returns tritonserver's exit status."""
-        self._over.wait()
+        """Block until the server has stopped for good. Returns tritonserver's exit status."""
+        self._stopped.wait()
         return self.process.returncode
 
     def __enter__(self) -> Self:
         try:
-            if not self._comes_up():
+            if not self._wait_until_ready():
                 raise UnavailableError(f"tritonserver stopped before it was ready{self._reason()}")
         except BaseException:
             self._kill()
@@ -138,10 +138,10 @@ class Server:
             while self.running and not self._liveness.drained() and time.monotonic() < deadline:
                 time.sleep(_WATCH_SECONDS)
             self.process.terminate()
-            self._over.wait(_STOP_SECONDS)
+            self._stopped.wait(_STOP_SECONDS)
         finally:
             self.process.kill()
-            self._over.wait()
+            self._stopped.wait()
             self._folder.cleanup()
 
     def _start(self, log_mode: str) -> None:
@@ -157,7 +157,7 @@ class Server:
                 preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),  # never outlive this thread
             )
 
-    def _comes_up(self) -> bool:
+    def _wait_until_ready(self) -> bool:
         while not self._ready():
             if self._stopping or self.process.poll() is not None or self._liveness.dead():
                 return False
@@ -174,16 +174,16 @@ class Server:
                     print(f"tritone: {cause}; starting the server again", file=sys.stderr, flush=True)
                     self._liveness.clear()
                     self._start("ab")
-                if not self._comes_up():
+                if not self._wait_until_ready():
                     if not self._stopping:
                         print(f"tritone: the server did not come back{self._reason()}", file=sys.stderr)
                     return
         finally:
             self._kill()
-            self._over.set()
+            self._stopped.set()
 
     def _next_failure(self) -> str:
-        """Empty if the server ends of its own accord."""
+        """Block until a failure, and return its cause. It is empty if the server exits by itself."""
         while (status := self.process.poll()) is None:
             if dead := self._liveness.dead():
                 return f"{', '.join(dead)} has failed"

@@ -1,4 +1,4 @@
-"""Which requests an instance takes. Triton's own queue limit never sees those that are answered later."""
+"""Admission control. Triton's own queue limit does not count requests that are answered asynchronously."""
 
 import asyncio
 
@@ -38,7 +38,7 @@ class Admission:
             self._too_large.value += 1
 
     async def drain_when_asked(self) -> None:
-        """Once Triton itself is stopping it refuses calls between models, which cuts every stream short."""
+        """Drain before Triton stops: from then on it refuses BLS calls, which cuts every stream short."""
         while not self._draining or self._open.value:
             await asyncio.sleep(_DRAIN_CHECK_SECONDS)
             self._draining = self._lock.draining()

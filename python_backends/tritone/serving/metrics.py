@@ -58,13 +58,13 @@ class Metrics:
 
 
 class Histogram:
-    """Counters under a histogram's names. Triton's own kind takes a round trip for each observation."""
+    """A histogram made of counters. Triton's own takes a round trip for each observation."""
 
     def __init__(self, metrics: Metrics, name: str, description: str, bounds: Sequence[float]) -> None:
         self._bounds = bounds
         self._sum = metrics.counter(f"{name}_sum", description)
         self._counts = [metrics.counter(f"{name}_count", description)]
-        for bound in (math.inf, *reversed(bounds)):  # sent in this order, none ever exceeds a wider one
+        for bound in (math.inf, *reversed(bounds)):  # sent in this order, no bucket ever exceeds a wider one
             label = "+Inf" if bound == math.inf else f"{bound:g}"
             self._counts.append(metrics.counter(f"{name}_bucket", description, le=label))
 

@@ -1,4 +1,4 @@
-"""One request from segments to audio. The segments generate side by side, and are heard in order."""
+"""One request from segments to audio. The segments are generated concurrently, and sent in order."""
 
 import asyncio
 import contextlib
@@ -19,7 +19,7 @@ class _Started(NamedTuple):
     segment: Segment
     generation: Generation
     decoder: AsyncGenerator[Chunk, None]
-    prefetch: asyncio.Future[Chunk] | None  # the decoder's first chunk, if it works ahead
+    prefetch: asyncio.Future[Chunk] | None  # the decoder's first chunk, with `decodes_ahead`
 
 
 class Utterance:
@@ -81,7 +81,7 @@ class Utterance:
 
 
 async def speak(steps: SpeechSteps) -> AsyncGenerator[Chunk, None]:
-    """The chunks of a request whose text is whole."""
+    """The chunks of a request whose text comes all at once."""
     with Utterance(steps) as utterance:
         segments = await steps.split(steps.inputs)
         await steps.condition()

@@ -1,4 +1,4 @@
-"""Pieces of text to segments, each time that a stretch of the text is complete."""
+"""Turns streamed text into segments, each time that a clause is complete."""
 
 import asyncio
 
@@ -6,7 +6,7 @@ from tritone.core import tensors
 from tritone.core.errors import NothingToSayError
 from tritone.serving.steps import SpeechSteps
 from tritone.text import has_speech, languages, markup, pronunciation
-from tritone.text.incremental import Clauses
+from tritone.text.incremental import ClauseSplitter
 from tritone.text.types import Segment
 
 SHORT_TEXT = 1000  # characters; working on a longer one in the event loop would hold up other requests
@@ -17,10 +17,10 @@ class IncrementalSegmenter:
         pronunciation.of_request(steps.inputs)  # a bad listing or language is refused before any text comes
         self._language = languages.code_of(tensors.string(steps.inputs, "language", "en"))
         self._steps = steps
-        self._clauses = Clauses(self._language)
+        self._clauses = ClauseSplitter(self._language)
         self._wordless = ""  # markup and space, which wait for the words after them
         self._started = self._spoken = self._paused = False
-        self.closing_pause = 0.0  # asked for after the last segment, when that had already gone
+        self.closing_pause = 0.0  # from a <break> that came after the last segment was returned
 
     async def feed(self, piece: str, last: bool) -> list[Segment]:
         whole, self._started = last and not self._started, True
@@ -46,7 +46,7 @@ class IncrementalSegmenter:
         return segments
 
     def _cut(self, piece: str, last: bool) -> str:
-        """A stretch with words in it, or nothing."""
+        """The text that is now complete, or "" if it has no words."""
         text = self._clauses.feed(piece) + (self._clauses.close() if last else "")
         if not has_speech(text):
             self._wordless += text

@@ -22,10 +22,10 @@ class SharedCache(Generic[Value]):
             return self._values[key]
         if key not in self._pending:
             self._pending[key] = asyncio.ensure_future(compute())
-            self._pending[key].add_done_callback(partial(self._settle, key))
+            self._pending[key].add_done_callback(partial(self._on_done, key))
         return await asyncio.shield(self._pending[key])
 
-    def _settle(self, key: Hashable, done: asyncio.Future[Value]) -> None:
+    def _on_done(self, key: Hashable, done: asyncio.Future[Value]) -> None:
         del self._pending[key]
         if done.cancelled() or done.exception():
             return

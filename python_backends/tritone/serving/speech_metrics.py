@@ -1,4 +1,4 @@
-"""What callers of a speech model wait for and what they get, as metrics."""
+"""A speech model's metrics: queue depth, seconds of audio, and time to first audio."""
 
 import time
 from typing import Self

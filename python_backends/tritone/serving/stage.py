@@ -1,4 +1,4 @@
-"""How an entry model reaches a stage, which is another Triton model."""
+"""How an entry model calls a stage, which is another Triton model."""
 
 from collections.abc import Iterable, Mapping
 from typing import Protocol

@@ -16,13 +16,13 @@ from tritone.text.types import Segment
 
 
 class SpeechStages(Protocol):
-    """A family's stages, as one instance of an entry model reaches them."""
+    """A family's stages, as one instance of an entry model calls them."""
 
     engine: EngineClient
     sample_rate: int
 
     def steps(self, inputs: Tensors, live: bool) -> "SpeechSteps":
-        """For one request. A bad setting is refused here, before any work."""
+        """The steps of one request. A bad setting is refused here, before any work."""
 
 
 class SpeechSteps(ABC):
@@ -35,17 +35,13 @@ class SpeechSteps(ABC):
     languages: Collection[str] = ()  # those that `split` takes, for text in pieces whose language is detected
 
     def __init__(self, stages: SpeechStages, inputs: Tensors, live: bool) -> None:
-        """If `live`, a listener plays the audio as it comes."""
-        self.engine, self.sample_rate, self.inputs, self.live = (
-            stages.engine,
-            stages.sample_rate,
-            inputs,
-            live,
-        )
+        """If `live`, the client plays the audio as it comes."""
+        self.engine, self.sample_rate = stages.engine, stages.sample_rate
+        self.inputs, self.live = inputs, live
 
     @abstractmethod
     async def split(self, inputs: Tensors) -> list[Segment]:
-        """The segments of `text`. With text in pieces, `inputs` has each stretch of it in turn."""
+        """The segments of `text`. With text in pieces, `inputs` has each complete clause in turn."""
 
     @abstractmethod
     async def condition(self) -> None:

@@ -1,4 +1,4 @@
-"""Segments and their pauses laid end to end, for a listener who plays them as they come."""
+"""A request's audio timeline: its segments and pauses, and when playback would underrun."""
 
 import time
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ class Timeline:
     def __init__(self, sample_rate: int) -> None:
         self.sample_rate = sample_rate
         self.samples = self.segments = 0  # that were sent
-        self.underrun_at = time.monotonic()  # when the listener will have played them all
+        self.underrun_at = time.monotonic()  # when the client will have played them all
         self._began: int | None = None  # the sample at which the playing segment's speech began
 
     def place(self, segment: Segment, chunk: Chunk) -> Chunk:

@@ -1,4 +1,4 @@
-"""A vocoder stage as an entry model sees it. Many requests' work travels in one call."""
+"""An entry model's client for a vocoder stage. It batches many requests' work into one call."""
 
 import time
 from abc import ABC, abstractmethod
@@ -12,7 +12,7 @@ from tritone.serving.stage import Call
 
 Work = TypeVar("Work")
 
-LANES = 2  # one call travels while the other is on the GPU
+LANES = 2  # calls in flight: one is in transit while the other is on the GPU
 
 
 class VocoderClient(ABC, Generic[Work]):
@@ -24,7 +24,7 @@ class VocoderClient(ABC, Generic[Work]):
 
     @abstractmethod
     def share(self, work: Work) -> float:
-        """How much of one call it takes."""
+        """The fraction of a batch that `work` fills."""
 
     @abstractmethod
     def samples(self, work: Work) -> int: ...

@@ -1,6 +1,6 @@
-"""Written text to the words that are spoken, in segments that a model can say in one breath.
+"""Written text to the words that are spoken, in segments that each fit one generation.
 
-`segments` is the way in: `markup` finds the passages, `normalize` reads each by the `rules` in the words of
+`segments` is the entry point: `markup` finds the passages, `normalize` reads each by the `rules` in the words of
 one of the `languages`, and `split` cuts the reading.
 """
 

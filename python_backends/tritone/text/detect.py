@@ -21,7 +21,7 @@ _KANA = re.compile("[\u3041-\u3096\u30a1-\u30fa\uff66-\uff9d]")
 _NOT_PROSE = re.compile(r"<[^<>]{0,100}>|(?:https?://|www\.)[!-~]*")
 _FEWEST_LETTERS = 4
 _SAMPLE, _SAMPLES = 500, 5
-# Head starts, in log-likelihood. They decide a text of a word or two, and are nothing to a sentence.
+# Priors, in log-likelihood. They decide a text of a word or two, and are nothing to a sentence.
 _ENGLISH, _LIKELY = 3.0, 10.0
 
 

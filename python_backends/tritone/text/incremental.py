@@ -1,4 +1,4 @@
-"""Text that arrives in pieces, let out a clause at a time."""
+"""Text that arrives in pieces, released a clause at a time."""
 
 import re
 
@@ -9,10 +9,10 @@ from tritone.text.markup import has_speech
 from tritone.text.normalize import read
 
 # Characters. A shorter clause waits for more, since XTTS tends to invent speech after a short text. Once
-# the listener has something to hear, whole sentences sound better than clauses.
+# the first audio is out, whole sentences sound better than clauses.
 _FIRST_CLAUSE, _LATER_CLAUSE = 12, 80
 _DETECTABLE, _DETECTED = 30, 200
-_MOST_HELD = 500  # without punctuation
+_MAX_BUFFERED = 500  # without punctuation
 _CONTEXT = 40
 _MARKS_TRIED = 4  # for each piece
 
@@ -21,56 +21,55 @@ _MARK = re.compile(
     r"|(?<=\S)(?=[ \t\r]{0,8}\n[ \t\r]{0,8}\n))"
     rf"|[,;:،؛—][*_{CLOSERS}]{{0,4}}+(?=\s)|[，、；]"
 )
-_SETTLING = re.compile(r"[\s。！？，、；]")  # only these show that a clause has ended
+_CONFIRMS_END = re.compile(r"[\s。！？，、；]")  # only these show that a clause has ended
 _OPEN_MARKUP = re.compile(r"(?:<[a-zA-Z/!][^<>]{0,200}|\[[^\[\]]{0,200}(?:\]\([^()]{0,200})?)\Z")
-_NEVER_LAST = re.compile(
-    rf"(?:(?<![\w'’]){LETTER}|(?:^|\n) *[0-9]{{1,3}})\.\Z"
-)  # an initial, a list's number
+# An initial, or a list's number.
+_NEVER_LAST = re.compile(rf"(?:(?<![\w'’]){LETTER}|(?:^|\n) *[0-9]{{1,3}})\.\Z")
 _NEXT_WORD = re.compile(r"\s+\S+(?=\s)")
 _BETWEEN_WORDS = re.compile(rf"(?s).*(?:{LETTER}{{3}}(?=\s+{LETTER}{{3}})|[{UNSPACED}](?=[{UNSPACED}]))")
 
 
-class Clauses:
+class ClauseSplitter:
     """What comes out is what went in, markup and all, cut only where the reading stays the same.
 
-    The space at a cut goes with what follows, so a stretch that opens a paragraph begins with its blank line.
+    The space at a cut goes with what follows, so a clause that opens a paragraph begins with its blank line.
     """
 
     def __init__(self, language: str) -> None:
         self.language = languages.code_of(language)  # for `auto`, that of the text so far
         self._detecting = self.language == languages.AUTO
-        self._sample = self._held = ""
-        self._searched = 0  # no place before this in what is held can end a clause
+        self._sample = self._buffer = ""
+        self._searched = 0  # no place before this in the buffer can end a clause
         self._started = False
 
     def feed(self, piece: str) -> str:
         """The text that is complete now, or ""."""
-        self._held += piece
-        settles = _SETTLING.search(piece)
-        return self._take((self._last_end() if settles else 0) or self._forced_end())
+        self._buffer += piece
+        confirmed = _CONFIRMS_END.search(piece)
+        return self._take((self._last_end() if confirmed else 0) or self._forced_end())
 
     def close(self) -> str:
-        return self._take(len(self._held))
+        return self._take(len(self._buffer))
 
     def _take(self, end: int) -> str:
-        ready, self._held = self._held[:end], self._held[end:]
+        ready, self._buffer = self._buffer[:end], self._buffer[end:]
         if not ready:
             return ""
         if self._detecting:
             self._sample += ready
-            self.language = detect(self._sample + self._held)
+            self.language = detect(self._sample + self._buffer)
             self._detecting = len(self._sample) < _DETECTED
         self._searched, self._started = 0, True
         return ready
 
     def _last_end(self) -> int:
-        held = self._held
-        marks = list(_MARK.finditer(held, max(self._searched, len(held) - _MOST_HELD)))
+        buffer = self._buffer
+        marks = list(_MARK.finditer(buffer, max(self._searched, len(buffer) - _MAX_BUFFERED)))
         # A mark is in doubt until the word after it is complete.
-        self._searched = max(len(held) - _CONTEXT, len(held.rstrip().rpartition(" ")[0]) - 6, 0)
+        self._searched = max(len(buffer) - _CONTEXT, len(buffer.rstrip().rpartition(" ")[0]) - 6, 0)
         shortest = _LATER_CLAUSE if self._started else _FIRST_CLAUSE
         undetectable = (
-            self._detecting and len(self._sample) + len(held.encode(errors="replace")) < _DETECTABLE
+            self._detecting and len(self._sample) + len(buffer.encode(errors="replace")) < _DETECTABLE
         )
         if undetectable:
             self._searched = 0
@@ -79,31 +78,35 @@ class Clauses:
             end = mark.end()
             long_enough = mark["sentence"] is not None or end >= shortest
             if long_enough and not self._in_markup(end) and (not mark[0] or self._ends_reading(mark)):
-                return end if has_speech(held[:end]) else 0
+                return end if has_speech(buffer[:end]) else 0
         return 0
 
     def _forced_end(self) -> int:
-        held = self._held
-        if len(held) <= _MOST_HELD:
+        buffer = self._buffer
+        if len(buffer) <= _MAX_BUFFERED:
             return 0
-        place = _BETWEEN_WORDS.match(held, len(held) - _MOST_HELD)
+        place = _BETWEEN_WORDS.match(buffer, len(buffer) - _MAX_BUFFERED)
         if place and not self._in_markup(place.end()):
             return place.end()
-        return 0 if len(held) <= 2 * _MOST_HELD else max(held.rfind(" ", -_MOST_HELD), 0) or len(held)
+        return (
+            0
+            if len(buffer) <= 2 * _MAX_BUFFERED
+            else max(buffer.rfind(" ", -_MAX_BUFFERED), 0) or len(buffer)
+        )
 
     def _in_markup(self, end: int) -> bool:
-        return bool(_OPEN_MARKUP.search(self._held, max(end - 400, 0), end))
+        return bool(_OPEN_MARKUP.search(self._buffer, max(end - 400, 0), end))
 
     def _ends_reading(self, mark: re.Match[str]) -> bool:
         """A full stop may belong to an abbreviation or an ordinal, and a comma to a date."""
-        before = self._held[max(mark.start() - _CONTEXT, 0) : mark.start() + 1]
+        before = self._buffer[max(mark.start() - _CONTEXT, 0) : mark.start() + 1]
         if before[-1] not in ".," or (before[-1] == "," and not before[-2:-1].isdigit()):
             return True
         if _NEVER_LAST.search(before):
             return False
-        code = detect(self._sample + self._held) if self._detecting else self.language
+        code = detect(self._sample + self._buffer) if self._detecting else self.language
         left = _reading(before, code)
-        following = _NEXT_WORD.match(self._held, mark.end(), mark.end() + _CONTEXT)
+        following = _NEXT_WORD.match(self._buffer, mark.end(), mark.end() + _CONTEXT)
         # Until the next word is here, try the kinds of word that could change the reading.
         rights = (
             [following[0]] if following else [" 2000", " Name", " word", f" {languages.load(code).months[0]}"]

@@ -13,8 +13,8 @@ def read(passage: str, code: str, pronunciations: Pronunciations | None = None) 
     language, text = languages.load(code), unstyled(passage)
     chosen = pronunciations.find(text) if pronunciations else []
     spoken = {words: read(words, code).text for words in {entry.words for entry in chosen}}
-    settled = [Replacement(start, end, spoken[words]) for start, end, words in chosen]
-    found = replacements(text, _stages(code), settled)
+    fixed = [Replacement(start, end, spoken[words]) for start, end, words in chosen]
+    found = replacements(text, _stages(code), fixed)
     found = [Replacement(start, end, language.lowered(words)) for start, end, words in found]
     return assemble(text, found, language.spaced, language.dotless)
 

@@ -51,8 +51,8 @@ class Reading(NamedTuple):
         at = bisect.bisect_right(self.said, position) - 1
         if position == self.said[at]:
             return self.written[at]
-        share = (position - self.said[at]) / (self.said[at + 1] - self.said[at])
-        return self.written[at] + round(share * (self.written[at + 1] - self.written[at]))
+        fraction = (position - self.said[at]) / (self.said[at + 1] - self.said[at])
+        return self.written[at] + round(fraction * (self.written[at + 1] - self.written[at]))
 
 
 def word_before(match: Match) -> str:
@@ -65,9 +65,9 @@ def word_after(match: Match) -> str:
     return found[1] if found else ""
 
 
-def replacements(text: str, stages: Iterable[Stage], settled: list[Replacement]) -> list[Replacement]:
-    """`settled` goes before every rule."""
-    found = list(settled)
+def replacements(text: str, stages: Iterable[Stage], fixed: list[Replacement]) -> list[Replacement]:
+    """What the rules replace in `text`. The `fixed` replacements take precedence."""
+    found = list(fixed)
 
     def record(rule: Rule, match: Match) -> str:
         if (words := rule.say(match)) is None:
@@ -75,9 +75,9 @@ def replacements(text: str, stages: Iterable[Stage], settled: list[Replacement])
         found.append(Replacement(*match.span(), words))
         return READ * len(match[0])
 
-    if settled:
+    if fixed:
         characters = list(text)
-        for start, end, _ in settled:
+        for start, end, _ in fixed:
             characters[start:end] = READ * (end - start)
         text = "".join(characters)
     for needs, rules in stages:
@@ -94,7 +94,7 @@ def replacements(text: str, stages: Iterable[Stage], settled: list[Replacement])
                 text, numbers = rule.pattern.sub(partial(record, rule), text), None
                 if not needs.search(text):
                     break
-    # A rule may match across READ, and then it speaks for all that it covers.
+    # A rule may match across READ, and then it replaces all that it covers.
     outermost, reached = [], 0
     for replacement in sorted(found, key=lambda replacement: (replacement.start, -replacement.end)):
         if replacement.start >= reached:

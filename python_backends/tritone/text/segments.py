@@ -52,7 +52,7 @@ def segments(
 def _parts(
     passage: str, reading: Reading, code: str, fits: Callable[[str], bool]
 ) -> Iterator[tuple[str, str]]:
-    """Each segment's reading, and its share of the passage."""
+    """Each segment's reading, and its part of the passage."""
     text, start = reading.text, 0
     held, written_start = "", 0  # a segment waits here, to take the punctuation that may follow it
     while start < len(text):

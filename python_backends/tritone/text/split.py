@@ -8,9 +8,9 @@ _WIDE = f"{UNSPACED}{HANGUL}"
 _CLOSED = f"[{CLOSERS}]{{0,3}}+"
 _WIDE_CLOSED = "[”’）」』》】]{0,3}+(?=[^。！？，、；：])"
 # From the best place to cut to the worst. Each matches as far as its last place in a window.
-_PLACES = [
-    re.compile(f"(?s).*(?:{place})")
-    for place in (
+_BOUNDARIES = [
+    re.compile(f"(?s).*(?:{boundary})")
+    for boundary in (
         rf"(?:(?<!\b\w)\.|[!?…؟।॥]){_CLOSED}(?= [^a-zß-ÿа-я»])|[。！？]{_WIDE_CLOSED}",  # a sentence
         rf"(?:(?<!\b\w)\.|[!?…,;:،؛—–)]){_CLOSED}(?= [^»])|[，、；：]{_WIDE_CLOSED}|—(?=\w)",  # a clause
         r"[^ «](?= [^!?;:»])",  # a word; French has a space before these marks
@@ -29,11 +29,11 @@ def cut(text: str, shape: str, start: int, limit: int) -> int:
     stop = start + limit
     if len(text) <= stop:
         return len(text)
-    for place in _PLACES:
+    for boundary in _BOUNDARIES:
         # A place is known by the two characters that follow it.
-        match = place.match(shape, start, stop + 2)
+        match = boundary.match(shape, start, stop + 2)
         if match and match.end() > stop:
-            match = place.match(shape, start, stop + 1)
+            match = boundary.match(shape, start, stop + 1)
         if match and match.end() <= stop:
             return match.end()
     space = text.rfind(" ", start + 1, stop + 1)

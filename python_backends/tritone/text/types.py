@@ -9,10 +9,10 @@ from tritone.core.tensors import Array
 
 
 class Segment(NamedTuple):
-    """A stretch of text that a model says in one breath."""
+    """A span of text that is spoken by one generation."""
 
     reading: str = ""  # what the model is given to say
-    written: str = ""  # the same stretch of the user's text, without markup
+    written: str = ""  # the same span of the user's text, without markup
     pause: float = 0.0  # seconds of silence after it
     pause_before: float = 0.0  # only a <break> that opens the text gives one
     tokens: Array = np.zeros(0, np.int32)  # of the reading, if its family tokenises while it splits

@@ -118,7 +118,7 @@ def _write(path: Path, data: bytes) -> None:
 
 
 def _place(source: Path, target: Path) -> bool:
-    """Unless `target` exists. With hard links, only one of two writers can succeed."""
+    """Put `source` at `target`, unless that exists. With hard links, only one of two writers can succeed."""
     try:
         target.hardlink_to(source)
     except FileExistsError:

@@ -10,8 +10,8 @@ from typing import Any
 import torch
 from safetensors.torch import save_file
 
-from random_weights.mimo import codec, habits, llm, vocabulary
-from random_weights.mimo.drawing import Drawing, Tensors
+from random_weights.mimo import codec, llm, steering, vocabulary
+from random_weights.mimo.initializer import Initializer, Tensors
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,11 @@ class Size:
     codec: Mapping[str, Any]
     dtype: torch.dtype
     shards: int
-    habit: Callable[[Tensors, vocabulary.Vocabulary], None]
+    steer: Callable[[Tensors, vocabulary.Vocabulary], None]
 
 
-SMALL = Size(llm.SMALL, codec.SMALL, torch.float32, 3, habits.chatter)
-FULL = Size(llm.FULL, codec.FULL, torch.bfloat16, 12, habits.keep_rhythm)
+SMALL = Size(llm.SMALL, codec.SMALL, torch.float32, 3, steering.mix_at_random)
+FULL = Size(llm.FULL, codec.FULL, torch.bfloat16, 12, steering.interleave)
 
 
 def write(folder: Path, size: Size, device: str | torch.device = "cpu") -> None:
@@ -35,11 +35,11 @@ def write(folder: Path, size: Size, device: str | torch.device = "cpu") -> None:
         _write_json(place / "config.json", {**config, "torch_dtype": str(size.dtype).removeprefix("torch.")})
 
     with ThreadPoolExecutor(size.shards + 1) as threads:
-        tensors = codec.draw(size.codec, Drawing(size.dtype, device))
+        tensors = codec.draw(size.codec, Initializer(size.dtype, device))
         saving = [threads.submit(_save, tensors, codec_folder / "model.safetensors")]
 
-        tensors = llm.draw(size.llm, Drawing(size.dtype, device))
-        size.habit(tensors, vocabulary.write(llm_folder, size.llm["vocab_size"]))
+        tensors = llm.draw(size.llm, Initializer(size.dtype, device))
+        size.steer(tensors, vocabulary.write(llm_folder, size.llm["vocab_size"]))
         shards = _sharded(tensors, size.shards)
         saving += [threads.submit(_save, shard, llm_folder / file) for file, shard in shards.items()]
         for job in saving:

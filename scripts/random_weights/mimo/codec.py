@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from random_weights.mimo.drawing import Drawing, Tensors
+from random_weights.mimo.initializer import Initializer, Tensors
 
 FULL = {
     "architectures": ["MiMoAudioTokenizer"],
@@ -66,68 +66,68 @@ SMALL = FULL | {
 }
 
 
-def draw(config: Mapping[str, Any], drawing: Drawing) -> Tensors:
-    _encoder(config, drawing)
-    _codebooks(config, drawing)
-    _decoder(config, drawing)
-    _vocoder(config, drawing)
-    return drawing.tensors
+def draw(config: Mapping[str, Any], init: Initializer) -> Tensors:
+    _encoder(config, init)
+    _codebooks(config, init)
+    _decoder(config, init)
+    _vocoder(config, init)
+    return init.tensors
 
 
-def _encoder(config: Mapping[str, Any], drawing: Drawing) -> None:
+def _encoder(config: Mapping[str, Any], init: Initializer) -> None:
     width, kernel = config["d_model"], config["kernel_size"]
-    drawing.linear("encoder.conv1", width, config["n_mels"], kernel, bias=True)
-    weight = drawing.tensors["encoder.conv1.weight"]
+    init.linear("encoder.conv1", width, config["n_mels"], kernel, bias=True)
+    weight = init.tensors["encoder.conv1.weight"]
     weight -= 0.9 * weight.mean(2, keepdim=True)  # or a steady tone's frames would all have the same codes
-    drawing.linear("encoder.conv2", width, width, kernel, bias=True)
-    _stack(drawing, "encoder", config["encoder_layers"], width, config["encoder_ffn_dim"])
-    drawing.linear("encoder.down_sample_layer.0", width, width, config["avg_pooler"])
-    drawing.norm("encoder.down_sample_norm", width, bias=True)
+    init.linear("encoder.conv2", width, width, kernel, bias=True)
+    _stack(init, "encoder", config["encoder_layers"], width, config["encoder_ffn_dim"])
+    init.linear("encoder.down_sample_layer.0", width, width, config["avg_pooler"])
+    init.norm("encoder.down_sample_norm", width, bias=True)
 
 
-def _codebooks(config: Mapping[str, Any], drawing: Drawing) -> None:
+def _codebooks(config: Mapping[str, Any], init: Initializer) -> None:
     sizes = config["codebook_size"]
     for number in range(config["num_quantizers"]):
         name, size = f"encoder.quantizer.vq.layers.{number}._codebook", sizes[min(number, len(sizes) - 1)]
-        rows = drawing.normal(f"{name}.embed", size, config["d_model"], std=0.4 * 0.9**number)
-        drawing.tensors[f"{name}.embed_avg"] = torch.zeros_like(rows)
-        drawing.tensors[f"{name}.cluster_size"] = rows.new_ones(size)
-        drawing.tensors[f"{name}.inited"] = rows.new_ones(1)
+        rows = init.normal(f"{name}.embed", size, config["d_model"], std=0.4 * 0.9**number)
+        init.tensors[f"{name}.embed_avg"] = torch.zeros_like(rows)
+        init.tensors[f"{name}.cluster_size"] = rows.new_ones(size)
+        init.tensors[f"{name}.inited"] = rows.new_ones(1)
 
 
-def _decoder(config: Mapping[str, Any], drawing: Drawing) -> None:
+def _decoder(config: Mapping[str, Any], init: Initializer) -> None:
     width = config["d_model"]
     for name, outputs, kernel in (
         ("decoder.dconv1", width, config["avg_pooler"]),
         ("decoder.dconv2", config["n_mels"], config["decoder_kernel_size"]),
     ):
-        drawing.normal(f"{name}.conv.weight", width, outputs, kernel, std=width**-0.5)
-        drawing.normal(f"{name}.conv.bias", outputs, mean=0.1, std=0.1)
-        drawing.norm(f"{name}.norm", outputs, bias=True)
-    _stack(drawing, "decoder", config["decoder_layers"], width, config["decoder_ffn_dim"])
+        init.normal(f"{name}.conv.weight", width, outputs, kernel, std=width**-0.5)
+        init.normal(f"{name}.conv.bias", outputs, mean=0.1, std=0.1)
+        init.norm(f"{name}.norm", outputs, bias=True)
+    _stack(init, "decoder", config["decoder_layers"], width, config["decoder_ffn_dim"])
 
 
-def _vocoder(config: Mapping[str, Any], drawing: Drawing) -> None:
+def _vocoder(config: Mapping[str, Any], init: Initializer) -> None:
     name, width, bins = "decoder.vocoder", config["vocoder_dim"], config["nfft"] // 2 + 1
-    drawing.linear(f"{name}.embeddings", width, config["n_mels"])
-    _stack(drawing, name, config["vocoder_num_layers"], width, config["vocoder_intermediate_dim"])
-    drawing.linear(f"{name}.head.out", 2 * bins, width, gain=0.7)
-    bias = drawing.normal(f"{name}.head.out.bias", 2 * bins)
+    init.linear(f"{name}.embeddings", width, config["n_mels"])
+    _stack(init, name, config["vocoder_num_layers"], width, config["vocoder_intermediate_dim"])
+    init.linear(f"{name}.head.out", 2 * bins, width, gain=0.7)
+    bias = init.normal(f"{name}.head.out.bias", 2 * bins)
     bias[:bins] *= 0.3
     bias[bins:] *= torch.pi
     bias[8] = 3.5  # one magnitude meets its cap now and then
-    drawing.tensors[f"{name}.head.istft.window"] = torch.hann_window(config["nfft"])
+    init.tensors[f"{name}.head.istft.window"] = torch.hann_window(config["nfft"])
 
 
-def _stack(drawing: Drawing, name: str, layers: int, width: int, ffn: int) -> None:
+def _stack(init: Initializer, name: str, layers: int, width: int, ffn: int) -> None:
     gain = layers**-0.5
     for layer in (f"{name}.layers.{number}" for number in range(layers)):
-        drawing.linear(f"{layer}.self_attn.q_proj", width, width, bias=True, gain=2)
-        drawing.linear(f"{layer}.self_attn.k_proj", width, width)
-        drawing.linear(f"{layer}.self_attn.v_proj", width, width, bias=True)
-        drawing.linear(f"{layer}.self_attn.out_proj", width, width, bias=True, gain=gain)
-        drawing.linear(f"{layer}.fc1", ffn, width, bias=True)
-        drawing.linear(f"{layer}.fc2", width, ffn, bias=True, gain=gain)
-        drawing.norm(f"{layer}.self_attn_layer_norm", width, bias=True)
-        drawing.norm(f"{layer}.final_layer_norm", width, bias=True)
-    drawing.norm(f"{name}.layer_norm", width, bias=True)
+        init.linear(f"{layer}.self_attn.q_proj", width, width, bias=True, gain=2)
+        init.linear(f"{layer}.self_attn.k_proj", width, width)
+        init.linear(f"{layer}.self_attn.v_proj", width, width, bias=True)
+        init.linear(f"{layer}.self_attn.out_proj", width, width, bias=True, gain=gain)
+        init.linear(f"{layer}.fc1", ffn, width, bias=True)
+        init.linear(f"{layer}.fc2", width, ffn, bias=True, gain=gain)
+        init.norm(f"{layer}.self_attn_layer_norm", width, bias=True)
+        init.norm(f"{layer}.final_layer_norm", width, bias=True)
+    init.norm(f"{name}.layer_norm", width, bias=True)

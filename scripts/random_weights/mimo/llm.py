@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from random_weights.mimo.drawing import Drawing, Tensors
+from random_weights.mimo.initializer import Initializer, Tensors
 
 FULL = {
     "architectures": ["MiMoAudioModel"],
@@ -53,36 +53,36 @@ SMALL = FULL | {
 _LOGITS = 3  # their standard deviation
 
 
-def draw(config: Mapping[str, Any], drawing: Drawing) -> Tensors:
+def draw(config: Mapping[str, Any], init: Initializer) -> Tensors:
     width, local, inner = config["hidden_size"], config["local_dim"], config["input_local_dim"]
     queries, keys = (config["head_dim"] * config[f"num_{kind}_heads"] for kind in ("attention", "key_value"))
-    _stack(drawing, "model", config["num_hidden_layers"], width, queries, keys, config["intermediate_size"])
-    _stack(drawing, "local_transformer", config["local_layers"], local, local, local, config["local_ffn_dim"])
-    _stack(drawing, "input_local_transformer", config["input_local_layers"], inner, inner, inner, 4 * inner)
+    _stack(init, "model", config["num_hidden_layers"], width, queries, keys, config["intermediate_size"])
+    _stack(init, "local_transformer", config["local_layers"], local, local, local, config["local_ffn_dim"])
+    _stack(init, "input_local_transformer", config["input_local_layers"], inner, inner, inner, 4 * inner)
 
-    drawing.normal("model.embed_tokens.weight", config["vocab_size"], width)
-    drawing.linear("lm_head", config["vocab_size"], width, gain=_LOGITS)
+    init.normal("model.embed_tokens.weight", config["vocab_size"], width)
+    init.linear("lm_head", config["vocab_size"], width, gain=_LOGITS)
     sizes = [int(size) for size in config["speech_vocab_size"].split("-")]
     for channel, size in enumerate(sizes):
-        drawing.normal(f"speech_embeddings.{channel}.weight", size, inner, std=len(sizes) ** -0.5)
-        drawing.linear(f"local_transformer_lm_heads.{channel}", size, local, gain=_LOGITS)
-    drawing.linear("speech_group_downcast", width, config["group_size"] * inner)
-    drawing.linear("hidden_states_downcast", local, width)
+        init.normal(f"speech_embeddings.{channel}.weight", size, inner, std=len(sizes) ** -0.5)
+        init.linear(f"local_transformer_lm_heads.{channel}", size, local, gain=_LOGITS)
+    init.linear("speech_group_downcast", width, config["group_size"] * inner)
+    init.linear("hidden_states_downcast", local, width)
     if inner != local:
-        drawing.linear("speech_embeddings_to_local", local, inner)
-    return drawing.tensors
+        init.linear("speech_embeddings_to_local", local, inner)
+    return init.tensors
 
 
-def _stack(drawing: Drawing, name: str, layers: int, width: int, queries: int, keys: int, ffn: int) -> None:
+def _stack(init: Initializer, name: str, layers: int, width: int, queries: int, keys: int, ffn: int) -> None:
     gain = layers**-0.5  # all the layers together add about as much as the input holds
     for layer in (f"{name}.layers.{number}" for number in range(layers)):
-        drawing.linear(f"{layer}.self_attn.q_proj", queries, width, bias=True, gain=2)  # sharp attention
-        drawing.linear(f"{layer}.self_attn.k_proj", keys, width, bias=True)
-        drawing.linear(f"{layer}.self_attn.v_proj", keys, width, bias=True)
-        drawing.linear(f"{layer}.self_attn.o_proj", width, queries, gain=1.5 * gain)
-        drawing.linear(f"{layer}.mlp.gate_proj", ffn, width)
-        drawing.linear(f"{layer}.mlp.up_proj", ffn, width)
-        drawing.linear(f"{layer}.mlp.down_proj", width, ffn, gain=gain)
-        drawing.norm(f"{layer}.input_layernorm", width)
-        drawing.norm(f"{layer}.post_attention_layernorm", width)
-    drawing.norm(f"{name}.norm", width)
+        init.linear(f"{layer}.self_attn.q_proj", queries, width, bias=True, gain=2)  # sharp attention
+        init.linear(f"{layer}.self_attn.k_proj", keys, width, bias=True)
+        init.linear(f"{layer}.self_attn.v_proj", keys, width, bias=True)
+        init.linear(f"{layer}.self_attn.o_proj", width, queries, gain=1.5 * gain)
+        init.linear(f"{layer}.mlp.gate_proj", ffn, width)
+        init.linear(f"{layer}.mlp.up_proj", ffn, width)
+        init.linear(f"{layer}.mlp.down_proj", width, ffn, gain=gain)
+        init.norm(f"{layer}.input_layernorm", width)
+        init.norm(f"{layer}.post_attention_layernorm", width)
+    init.norm(f"{name}.norm", width)

@@ -47,23 +47,25 @@ class Call:
         totals = np.cumsum([seconds for _, seconds in self.chunks])
         first = min(int(np.searchsorted(totals, buffer)), len(totals) - 1)
         start = self.chunks[first][0]
-        dry_at, stalled = start + totals[first], False
+        underrun_at, stalled = start + totals[first], False
         for arrival, seconds in self.chunks[first + 1 :]:
-            stalled |= bool(arrival > dry_at)
-            dry_at = max(dry_at, arrival) + seconds
-        return start, dry_at, stalled
+            stalled |= bool(arrival > underrun_at)
+            underrun_at = max(underrun_at, arrival) + seconds
+        return start, underrun_at, stalled
 
 
 def run(url: str, workload: Workload, load: Load) -> tuple[list[Call], float]:
-    """Every call, and the share of a core that the busiest process used."""
+    """Every call, and the fraction of a core that the busiest process used."""
     context = multiprocessing.get_context("spawn")  # gRPC does not survive a fork
-    with ProcessPoolExecutor(load.processes, context, _keep, (context.Barrier(load.processes),)) as pool:
+    with ProcessPoolExecutor(
+        load.processes, context, _set_barrier, (context.Barrier(load.processes),)
+    ) as pool:
         futures = [pool.submit(_process, url, workload, load, number) for number in range(load.processes)]
         results = [future.result() for future in futures]
-    return [call for calls, _ in results for call in calls], max(share for _, share in results)
+    return [call for calls, _ in results for call in calls], max(cpu for _, cpu in results)
 
 
-def _keep(barrier: Any) -> None:
+def _set_barrier(barrier: Any) -> None:
     global _all_started
     _all_started = barrier
 
@@ -82,7 +84,7 @@ class _Driver:
     def __init__(self, workload: Workload, load: Load) -> None:
         self._workload, self._load = workload, load
         self._zero = time.monotonic() + load.warmup
-        self._chance = random.Random()
+        self._rng = random.Random()
         self._calls: list[Call] = []
 
     async def drive(self, url: str, number: int) -> list[Call]:
@@ -90,7 +92,7 @@ class _Driver:
         async with AsyncClient(url, timeout=_TIMEOUT_SECONDS) as self._client, asyncio.TaskGroup() as group:
             if load.rate:
                 due = -load.warmup
-                while (due := due + self._chance.expovariate(load.rate / load.processes)) < load.seconds:
+                while (due := due + self._rng.expovariate(load.rate / load.processes)) < load.seconds:
                     await asyncio.sleep(due - self._now())
                     group.create_task(self._call(due))  # timed from when it was due, however late we are
             else:
@@ -98,8 +100,8 @@ class _Driver:
                     group.create_task(self._caller(caller / load.concurrency))
         return self._calls
 
-    async def _caller(self, turn: float) -> None:
-        await asyncio.sleep(turn * self._load.warmup * (1 if self._load.live else 0.5))
+    async def _caller(self, stagger: float) -> None:
+        await asyncio.sleep(stagger * self._load.warmup * (1 if self._load.live else 0.5))
         while self._now() < self._load.seconds:
             call = await self._call()
             if call.error:
@@ -108,7 +110,7 @@ class _Driver:
                 await asyncio.sleep(min(call.playback(0)[1], self._load.seconds) - self._now())
 
     async def _call(self, due: float | None = None) -> Call:
-        request = self._workload.request(self._chance)
+        request = self._workload.request(self._rng)
         call = Call(self._now() if due is None else due)
         self._calls.append(call)
         try:

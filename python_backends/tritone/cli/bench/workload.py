@@ -25,13 +25,13 @@ _ENDINGS = [
 
 
 def sentences() -> list[str]:
-    """3,125 of them, from 35 to 130 characters."""
+    """3,125 sentences, from 35 to 130 characters."""
     parts = itertools.product(_OPENINGS, _SUBJECTS, _ACTIONS, _OBJECTS, _ENDINGS)
     return [f"{opening}{who} {did} {what}{ending}".capitalize() for opening, who, did, what, ending in parts]
 
 
 def everyday_sentences() -> list[str]:
-    """100 of them, for a listener to transcribe."""
+    """100 sentences for measuring word error rate."""
     return Path(__file__).with_name("everyday.txt").read_text(encoding="utf-8").splitlines()
 
 
@@ -54,12 +54,12 @@ class Workload:
     max_tokens: int | None = None
     options: dict[str, Any] = field(default_factory=dict)
 
-    def request(self, chance: random.Random) -> dict[str, Any]:
-        text = chance.choice(self.texts)
+    def request(self, rng: random.Random) -> dict[str, Any]:
+        text = rng.choice(self.texts)
         if self.voices:
-            voice = chance.choice(self.voices)
+            voice = rng.choice(self.voices)
         else:  # its length is new too, since GPU libraries cache by shape
-            voice = synthetic_recording(chance.getrandbits(64), chance.uniform(5.5, 6.5))
+            voice = synthetic_recording(rng.getrandbits(64), rng.uniform(5.5, 6.5))
         return self.request_for(text, voice)
 
     def request_for(self, text: str, voice: str | bytes | Voice) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from tritone import families
 from tritone.cli import inputs, launch, speech_family
-from tritone.cli.bench import listening, load, report, workload
+from tritone.cli.bench import load, report, wer, workload
 from tritone.families.base import Family
 from tritone_client.client import Client
 from tritone_client.errors import InvalidArgument
@@ -90,13 +90,13 @@ def run(args: argparse.Namespace) -> int:
     lengths = args.tokens_per_character, args.min_tokens, args.max_tokens
     work = workload.Workload(args.target, texts, voices, *lengths, speech_family.options(args, family))
 
-    figures = _listen(args, family, work) if args.wer else _load(args, family, work)
+    figures = _measure_wer(args, family, work) if args.wer else _measure_load(args, family, work)
     if args.json:
         args.json.write_text(json.dumps({"target": args.target} | figures, indent=2) + "\n", encoding="utf-8")
     return int(bool(figures.get("errors")))
 
 
-def _load(args: argparse.Namespace, family: Family, work: workload.Workload) -> dict[str, Any]:
+def _measure_load(args: argparse.Namespace, family: Family, work: workload.Workload) -> dict[str, Any]:
     wanted = math.ceil((args.rate or args.concurrency) / _CALLERS_PER_PROCESS)
     processes = args.processes or max(1, min(wanted, (os.cpu_count() or 1) // 4))
     plan = load.Load(args.concurrency, args.rate, args.live, args.warmup, args.seconds, processes)
@@ -113,13 +113,11 @@ def _load(args: argparse.Namespace, family: Family, work: workload.Workload) -> 
     return dataclasses.asdict(plan) | figures
 
 
-def _listen(args: argparse.Namespace, family: Family, work: workload.Workload) -> dict[str, Any]:
-    listener = listening.Listener(args.whisper)
+def _measure_wer(args: argparse.Namespace, family: Family, work: workload.Workload) -> dict[str, Any]:
+    transcriber = wer.Transcriber(args.whisper)
     with launch.server_url(args, families.folders([family])) as url:
-        speech = listening.recite(
-            url, dataclasses.replace(work, voices=work.voices or [""]), args.concurrency
-        )
-    figures = listener.score(work.texts, listener.hear(speech))
+        speech = wer.synthesize(url, dataclasses.replace(work, voices=work.voices or [""]), args.concurrency)
+    figures = transcriber.score(work.texts, transcriber.transcribe(speech))
     for text, heard in figures["misheard"]:
         print(f"sent:  {text}\nheard: {heard}\n")
     print(f"word error rate {figures['word_error_rate']:.1%} in {len(speech)} texts, by {args.whisper}")

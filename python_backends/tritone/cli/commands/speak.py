@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
         is_blank = not (document.code_blocks or any(chapter.paragraphs for chapter in document.chapters))
         raise InvalidArgument("text is empty" if is_blank else "text has nothing to say")
     if document.code_blocks:
-        _say(f"Code blocks left out: {document.code_blocks}")
+        _log(f"Code blocks left out: {document.code_blocks}")
     voice, options = inputs.voices(args.voice), _options(args, document) | speech_family.options(args, family)
     speech = speech_family.abilities(family)
     for ability, flags in (
@@ -73,32 +73,32 @@ def run(args: argparse.Namespace) -> int:
             speech_family.refuse(args, flags, f"is for {families.titles_with(ability)} alone")
     speech_family.check_voices(family, [voice])
     with contextlib.ExitStack() as outer:
-        kept = outer.enter_context(progress.kept_for(args.output)) if args.output else None
+        saved = outer.enter_context(progress.kept_for(args.output)) if args.output else None
         player = outer.enter_context(Player()) if args.play else None
         models = [f"{family.name}_stream" if player else family.name, *speech.stages]
         if player and not speech.voice_store:
             models.append(family.name)  # it names the checkpoint
         try:
             with launch.server_url(args, models) as url, Client(url) as client:
-                earlier = kept and kept.files()
+                earlier = saved and saved.files()
                 if speech.voice_store:
                     who = speaker.computed(client, family.name, voice, speech_family.given(args, _CLONING))
                 else:
                     if speech.cloning and not (voice or speech.named_voices) and len(pieces) > 1:
-                        voice = speaker.own_voice(client, family.name, pieces, options, kept)
+                        voice = speaker.own_voice(client, family.name, pieces, options, saved)
                     who = speaker.as_given(client, family.name, voice)
-                narrator = Narrator(client, pieces, who, options, kept)
+                narrator = Narrator(client, pieces, who, options, saved)
                 if narrator.finished:
-                    _say(f"Resuming: {len(narrator.finished)} of {len(pieces)} parts are already spoken.")
-                elif kept and earlier:
-                    _say(
-                        f"Starting anew: {kept.folder} was made with another text, voice, model or settings."
+                    _log(f"Resuming: {len(narrator.finished)} of {len(pieces)} parts are already spoken.")
+                elif saved and earlier:
+                    _log(
+                        f"Starting anew: {saved.folder} was made with another text, voice, model or settings."
                     )
                 with contextlib.closing(narrator.play(player) if player else narrator.speak()) as spoken:
                     _deliver(args, document, pieces, spoken)
         except BaseException:
-            if kept and kept.files():
-                _say(f"The finished parts are in {kept.folder}. Run the command again to resume.")
+            if saved and saved.files():
+                _log(f"The finished parts are in {saved.folder}. Run the command again to resume.")
             raise
     return 0
 
@@ -117,7 +117,7 @@ def _check(args: argparse.Namespace) -> None:
 def _options(args: argparse.Namespace, document: Document) -> Any:
     options = speech_family.given(args, ["language", *_NUMBERS])
     if document.language and not args.language:
-        _say(f"Language: {document.language!r}, from the book. --language sets another.")
+        _log(f"Language: {document.language!r}, from the book. --language sets another.")
         options["language"] = document.language
     if args.pronunciations:
         options["pronunciations"] = inputs.text(args.pronunciations, args.encoding)
@@ -150,8 +150,8 @@ def _deliver(
             return
         tags = {"title": document.title or args.output.stem, "artist": document.author}
         seconds = output.write(counted(), args.output, args.captions, tags)
-    _say(f"Wrote {seconds:.1f} s of audio to {args.output}")
+    _log(f"Wrote {seconds:.1f} s of audio to {args.output}")
 
 
-def _say(message: str) -> None:
+def _log(message: str) -> None:
     print(message, file=sys.stderr)

@@ -88,9 +88,8 @@ def read_markdown(text: str) -> Document:
     tokens = parser.parse(text)
     for at, token in enumerate(tokens):
         if token.type == "list_item_open" and token.info and (words := tokens[at + 2].children):
-            words.insert(
-                0, Token("text", "", 0, content=f"{token.info}{token.markup} ")
-            )  # HTML drops the number
+            number = f"{token.info}{token.markup} "  # which the HTML would drop
+            words.insert(0, Token("text", "", 0, content=number))
         if token.type == "fence" and token.map and token.level == 0:
             first, end = token.map
             if token.content.strip() and len(token.content.removesuffix("\n").split("\n")) == end - first - 1:
@@ -130,7 +129,7 @@ def _is_code(tag: bs4.Tag) -> bool:
 
 
 def _is_note_link(tag: bs4.Tag) -> bool:
-    """EPUB 2 has no role for these."""
+    """A link to a footnote, for which EPUB 2 has no role."""
     if (
         tag.name != "a"
         or "#" not in str(tag.get("href"))

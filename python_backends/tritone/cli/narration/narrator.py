@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from tritone.cli.narration import pace
+from tritone.cli.narration import concurrency
 from tritone.cli.narration.output import silence
 from tritone.cli.narration.parts import Part
 from tritone.cli.narration.player import Player
@@ -36,23 +36,23 @@ class Narrator:
 
     def speak(self) -> Generator[tuple[Part, Speech], None, None]:
         """Parts wait on disk for their turn, so a slow encoder never holds up the server."""
-        progress, turns = self._progress, pace.Pace()
+        progress, limiter = self._progress, concurrency.AdaptiveLimit()
         assert progress is not None
 
-        def record(turn: int, number: int) -> None:
-            with turns.turn(turn):
+        def record(order: int, number: int) -> None:
+            with limiter.slot(order):
                 progress.save(self._keys[number], _joined(self._chunks(number, live=False)))
 
         missing = [number for number in range(len(self._parts)) if number not in self.finished]
-        with ThreadPoolExecutor(pace.MOST) as pool:
+        with ThreadPoolExecutor(concurrency.MAX_IN_FLIGHT) as pool:
             try:
-                jobs = {number: pool.submit(record, turn, number) for turn, number in enumerate(missing)}
+                jobs = {number: pool.submit(record, order, number) for order, number in enumerate(missing)}
                 for number, part in enumerate(self._parts):
                     if number in jobs:
                         jobs.pop(number).result()
                     yield part, progress.load(self._keys[number])
             finally:
-                turns.stop()
+                limiter.stop()
                 self._client.close()  # cancels the calls in flight
 
     def play(self, player: Player) -> Generator[tuple[Part, Speech], None, None]:

@@ -13,7 +13,7 @@ from tritone_client.errors import InvalidArgument
 
 
 def check(audio: Path, cues: Path | None) -> None:
-    """All that can be refused before hours of work."""
+    """Check the output paths, before hours of work."""
     formats.check(audio)
     if cues:
         captions.check(cues)

@@ -1,4 +1,4 @@
-"""A document as parts: each is one request, and what an interruption can cost."""
+"""A document as parts: each is one request, and the unit in which progress is saved."""
 
 import re
 from collections.abc import Iterator

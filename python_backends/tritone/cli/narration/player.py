@@ -17,7 +17,7 @@ _PLAYERS = {
     "play": "-q -t raw -e signed -b 16 -L -c 1 -r {rate} -",
     "ffplay": "-loglevel error -nodisp -autoexit -probesize 32 -f s16le -ar {rate} -i -",
 }
-_SECONDS_IN_HAND = 120  # at most; they cover the wait for the next part
+_BUFFER_SECONDS = 120  # at most; they cover the wait for the next part
 
 
 class Player:
@@ -31,7 +31,7 @@ class Player:
             raise TritoneError(f"--play needs one of these programs: {', '.join(names)}")
         self._name = found
         self._process: subprocess.Popen[bytes] | None = None
-        self._blocks = queue.Queue[bytes](_SECONDS_IN_HAND)
+        self._blocks = queue.Queue[bytes](_BUFFER_SECONDS)
 
     def play(self, pcm: bytes, rate: int) -> None:
         if self._process is None:

@@ -1,1 +1,1 @@
-"""GPU kernels, in Triton the language. Each has a twin in PyTorch that tests compare it with."""
+"""GPU kernels, in Triton the language. Tests compare each with a reference in PyTorch."""

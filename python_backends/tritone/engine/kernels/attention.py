@@ -42,12 +42,12 @@ def _attend(
         tl.store(slot + size + channel, own_value)
     if read:
         q = tl.load(query + own).to(tl.float32) * size**-0.5
-        # Each lane of the tile keeps a softmax of its own, so the loop never reduces across lanes.
+        # Each lane of the tile keeps an online softmax of its own, so the loop never reduces across lanes.
         # Lane 0 starts with the row's own token.
         lane = tl.arange(0, tile)
-        peak = tl.zeros([tile], tl.float32) + tl.sum(q * own_key.to(tl.float32))
-        mass = (lane == 0).to(tl.float32)
-        total = mass[:, None] * own_value.to(tl.float32)[None, :]
+        row_max = tl.zeros([tile], tl.float32) + tl.sum(q * own_key.to(tl.float32))
+        exp_sum = (lane == 0).to(tl.float32)
+        acc = exp_sum[:, None] * own_value.to(tl.float32)[None, :]
         for start in tl.range(0, position, tile, num_stages=3):
             at = start + lane
             past = at < position
@@ -57,13 +57,13 @@ def _attend(
             keys = tl.load(pointers, mask=past[:, None], other=0.0).to(tl.float32)
             values = tl.load(pointers + size, mask=past[:, None], other=0.0).to(tl.float32)
             score = tl.where(past, tl.sum(keys * q[None, :], 1), float("-inf"))
-            new_peak = tl.maximum(peak, score)
-            fade, weight = tl.exp(peak - new_peak), tl.exp(score - new_peak)
-            mass = mass * fade + weight
-            total = total * fade[:, None] + weight[:, None] * values
-            peak = new_peak
-        share = tl.exp(peak - tl.max(peak))
-        result = tl.sum(total * share[:, None], 0) / tl.sum(mass * share)
+            new_max = tl.maximum(row_max, score)
+            rescale, weight = tl.exp(row_max - new_max), tl.exp(score - new_max)
+            exp_sum = exp_sum * rescale + weight
+            acc = acc * rescale[:, None] + weight[:, None] * values
+            row_max = new_max
+        lane_scale = tl.exp(row_max - tl.max(row_max))
+        result = tl.sum(acc * lane_scale[:, None], 0) / tl.sum(exp_sum * lane_scale)
         tl.store(output + (row * heads + head) * size + channel, result)
 
 
@@ -85,7 +85,7 @@ def attend_on_gpu(
     rows, heads, size = query.shape
     assert query.stride() == key.stride() == value.stride()
     tile, warps = _tile_and_warps(rows * heads)
-    # Rows of one sequence read each other's keys, so a prompt's must all be stored first.
+    # Rows of one sequence read each other's keys, so a prefill stores them all first.
     for store, read in [(True, True)] if decoding else [(True, False), (False, True)]:
         _attend[(rows * heads,)](
             *(query, key, value, cache, positions, blocks, output),

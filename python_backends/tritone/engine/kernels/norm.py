@@ -16,14 +16,14 @@ def _norm_of_sum(
     output: tl.tensor,
     eps: tl.constexpr,
     width: tl.constexpr,
-    lanes: tl.constexpr,
+    padded_width: tl.constexpr,
 ) -> None:
-    lane = tl.arange(0, lanes)
-    at, real = tl.program_id(0).to(tl.int64) * width + lane, lane < width
-    total = tl.load(x + at, real, other=0.0).to(tl.float32) + tl.load(y + at, real, other=0.0).to(tl.float32)
-    centred = tl.where(real, total - tl.sum(total) / width, 0.0)
+    column = tl.arange(0, padded_width)
+    at, mask = tl.program_id(0).to(tl.int64) * width + column, column < width
+    total = tl.load(x + at, mask, other=0.0).to(tl.float32) + tl.load(y + at, mask, other=0.0).to(tl.float32)
+    centred = tl.where(mask, total - tl.sum(total) / width, 0.0)
     normed = centred * tl.rsqrt(tl.sum(centred * centred) / width + eps)
-    tl.store(output + at, normed * tl.load(weight + lane, real) + tl.load(bias + lane, real), real)
+    tl.store(output + at, normed * tl.load(weight + column, mask) + tl.load(bias + column, mask), mask)
 
 
 class FusedNormOfSum(NormOfSum):

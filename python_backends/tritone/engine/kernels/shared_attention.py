@@ -1,4 +1,4 @@
-"""Paged attention for several queries that share their keys: a search's beams, or grouped heads.
+"""Paged attention for several queries that share their keys: a search's beams, or GQA's query heads.
 
 `runners.beams.attention` has the same in PyTorch.
 """
@@ -18,13 +18,13 @@ def _store(
     heads: tl.constexpr,
     size: tl.constexpr,
     block_size: tl.constexpr,
-    lanes: tl.constexpr,
+    padded_size: tl.constexpr,
 ) -> None:
-    row, lane = tl.program_id(0).to(tl.int64), tl.arange(0, lanes)
-    entry, real = tl.load(entries + row).to(tl.int64), lane < heads * size
-    place = ((entry // block_size * heads + lane // size) * block_size + entry % block_size) * (2 * size)
-    tl.store(cache + place + lane % size, tl.load(key + row * stride + lane, real), real)
-    tl.store(cache + place + lane % size + size, tl.load(value + row * stride + lane, real), real)
+    row, lane = tl.program_id(0).to(tl.int64), tl.arange(0, padded_size)
+    entry, mask = tl.load(entries + row).to(tl.int64), lane < heads * size
+    target = ((entry // block_size * heads + lane // size) * block_size + entry % block_size) * (2 * size)
+    tl.store(cache + target + lane % size, tl.load(key + row * stride + lane, mask), mask)
+    tl.store(cache + target + lane % size + size, tl.load(value + row * stride + lane, mask), mask)
 
 
 @triton.jit(do_not_specialize_on_alignment=["counts"])
@@ -34,7 +34,7 @@ def _attend(
     blocks: tl.tensor,
     counts: tl.tensor,
     starts: tl.tensor,
-    lineage: tl.tensor,
+    indirection: tl.tensor,
     output: tl.tensor,
     sequence_stride: tl.constexpr,
     beam_stride: tl.constexpr,
@@ -44,43 +44,43 @@ def _attend(
     positions: tl.constexpr,
     heads: tl.constexpr,
     size: tl.constexpr,
-    lanes: tl.constexpr,
+    padded_size: tl.constexpr,
     width: tl.constexpr,
     block_size: tl.constexpr,
     tile: tl.constexpr,
-    own: tl.constexpr,
+    self_attention: tl.constexpr,
 ) -> None:
-    """A program is one key head of one sequence. Its queries are rows of a 16-row matrix product."""
+    """A program is one KV head of one sequence. Its queries are rows of a 16-row matrix product."""
     search, head = tl.program_id(0) // heads, tl.program_id(0) % heads
-    count, start = tl.load(counts + search), tl.load(starts + search) if own else 0
-    beam, channel = tl.arange(0, 16)[:, None], tl.arange(0, lanes)[None, :]
-    row, real = search * width + beam, (beam < width) & (channel < size)
+    count, start = tl.load(counts + search), tl.load(starts + search) if self_attention else 0
+    beam, channel = tl.arange(0, 16)[:, None], tl.arange(0, padded_size)[None, :]
+    row, mask = search * width + beam, (beam < width) & (channel < size)
     origin = query + search * sequence_stride + head * head_stride
-    q = tl.load(origin + beam * beam_stride + channel, real, other=0.0)
-    peak, mass = tl.full([16], -1e30, tl.float32), tl.zeros([16], tl.float32)
-    total = tl.zeros([16, lanes], tl.float32)
+    q = tl.load(origin + beam * beam_stride + channel, mask, other=0.0)
+    row_max, exp_sum = tl.full([16], -1e30, tl.float32), tl.zeros([16], tl.float32)
+    acc = tl.zeros([16, padded_size], tl.float32)
     for offset in range(0, count, tile):
         at = offset + tl.arange(0, tile)
         inside = at < count
         block = tl.load(blocks + search * block_stride + (start + at) // block_size, inside, other=0)
         entry = ((block.to(tl.int64) * heads + head) * block_size + (start + at) % block_size) * (2 * size)
-        pointers, wanted = cache + entry[:, None] + channel, inside[:, None] & (channel < size)
-        keys = tl.load(pointers, wanted, other=0.0).to(q.dtype)
-        values = tl.load(pointers + size, wanted, other=0.0).to(q.dtype)
+        pointers, kv_mask = cache + entry[:, None] + channel, inside[:, None] & (channel < size)
+        keys = tl.load(pointers, kv_mask, other=0.0).to(q.dtype)
+        values = tl.load(pointers + size, kv_mask, other=0.0).to(q.dtype)
         visible = inside[None, :]
-        if own and width > 1:
-            steps = lineage + row * positions + at[None, :] // width
+        if self_attention and width > 1:
+            steps = indirection + row * positions + at[None, :] // width
             visible = tl.load(steps, visible & (beam < width), other=-1) == at[None, :] % width
         score = tl.where(
             visible, tl.dot(q, tl.trans(keys), input_precision="ieee") * size**-0.5, -float("inf")
         )
-        new_peak = tl.maximum(peak, tl.max(score, 1))
-        fade, weight = tl.exp(peak - new_peak), tl.exp(score - new_peak[:, None])
-        mass = mass * fade + tl.sum(weight, 1)
-        total = total * fade[:, None] + tl.dot(weight.to(q.dtype), values, input_precision="ieee")
-        peak = new_peak
-    place = (search * heads + head) * width + beam if grouped else row * heads + head
-    tl.store(output + place * size + channel, total / tl.maximum(mass, 1e-30)[:, None], real)
+        new_max = tl.maximum(row_max, tl.max(score, 1))
+        rescale, weight = tl.exp(row_max - new_max), tl.exp(score - new_max[:, None])
+        exp_sum = exp_sum * rescale + tl.sum(weight, 1)
+        acc = acc * rescale[:, None] + tl.dot(weight.to(q.dtype), values, input_precision="ieee")
+        row_max = new_max
+    target = (search * heads + head) * width + beam if grouped else row * heads + head
+    tl.store(output + target * size + channel, acc / tl.maximum(exp_sum, 1e-30)[:, None], mask)
 
 
 def store(key: Tensor, value: Tensor, cache: Tensor, entries: Tensor) -> None:
@@ -102,7 +102,7 @@ def attend(
 
 
 def attend_grouped(query: Tensor, cache: Tensor, blocks: Tensor, counts: Tensor, output: Tensor) -> None:
-    """`query` is [rows, heads, size], with up to 16 heads for each of the cache's."""
+    """`query` is [rows, heads, size], with up to 16 query heads for each KV head."""
     (_, heads, size), keys = query.shape, cache.shape[1]
     assert heads // keys <= 16
     strides = query.stride(0), size, heads // keys * size
@@ -121,7 +121,7 @@ def _launch(
 ) -> None:
     _, heads, block_size, both = cache.shape
     size, programs = both // 2, len(blocks) * heads
-    starts, lineage = past or (counts, counts)
+    starts, indirection = past or (counts, counts)
     tile, warps, stages = 64, 4, 3
     if query.dtype.itemsize == 4:  # it compiles slowly with wide tiles
         tile = 16
@@ -130,10 +130,10 @@ def _launch(
     elif cache.dtype.itemsize == 1 and size <= 64:  # with several warps, widening FP8 costs what it saved
         tile, warps, stages = 32, 1, 5
     _attend[(programs,)](
-        *(query, cache, blocks, counts, starts, lineage, output),
-        *(*layout, blocks.stride(0), lineage.shape[-1] if past else 0),
+        *(query, cache, blocks, counts, starts, indirection, output),
+        *(*layout, blocks.stride(0), indirection.shape[-1] if past else 0),
         *(heads, size, max(16, triton.next_power_of_2(size)), width, block_size, tile),
-        own=past is not None,
+        self_attention=past is not None,
         num_warps=warps,
         num_stages=stages,
     )

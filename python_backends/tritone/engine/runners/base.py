@@ -16,7 +16,7 @@ from tritone.engine.types import DecoderSpec, Progress, State
 
 class StepOutput(ModelRunnerOutput):
     def progress(self, name: str, tokens: list[int], state: State) -> Progress | None:
-        """One job's news, given the tokens that the scheduler kept and the state that it found."""
+        """One job's output in this step, given the tokens that the scheduler kept and the job's state."""
         raise NotImplementedError
 
 
@@ -27,7 +27,7 @@ class Runner(ABC):
 
     @staticmethod
     def max_entries(spec: DecoderSpec) -> int:
-        """The most that one job can have in the KV cache."""
+        """The most tokens that one job can have in the KV cache."""
         return spec.max_length
 
     @staticmethod  # noqa: B027

@@ -127,5 +127,5 @@ class Bart(EncoderDecoder):
     def logits(self, latents: Tensor) -> Tensor:
         return functional.linear(latents, self._table("head"), self.final_logits_bias)
 
-    def _table(self, user: str) -> Tensor:
-        return self.tables["shared" if "shared" in self.tables else user]
+    def _table(self, role: str) -> Tensor:
+        return self.tables["shared" if "shared" in self.tables else role]

@@ -1,4 +1,4 @@
-"""One request from text to summary: its parts generate side by side and are read in order."""
+"""One request from text to summary: its parts are generated concurrently and read in order."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -25,15 +25,15 @@ class Summarizer:
         config = checkpoint.config
         self._checkpoint, self._generator, self._longest = checkpoint, generator, longest
         self._tokenizer = Tokenizer(checkpoint.folder, config.positions, config.vocab)
-        # Articles never wait behind books, and only one book at a time takes memory.
-        self._articles, self._books = ThreadPoolExecutor(2), ThreadPoolExecutor(1)
+        # Short texts never wait behind long ones, and only one long text at a time takes memory.
+        self._short_pool, self._long_pool = ThreadPoolExecutor(2), ThreadPoolExecutor(1)
 
     async def prepare(self, inputs: Tensors, live: bool) -> "Summary":
-        """If `live`, someone takes the text as it comes. Beams would give none until their end."""
+        """If `live`, the text is streamed, so it is greedy by default: beam search has none until it ends."""
         overrides = (_GREEDY if live else {}) | tensors.pick(inputs, settings.INPUTS)
         self._checkpoint.search_for(overrides)  # a bad setting is refused before any work
         text = tensors.string(inputs, "text", longest=self._longest)
-        threads = self._books if len(text) > _LONG_TEXT else self._articles
+        threads = self._long_pool if len(text) > _LONG_TEXT else self._short_pool
         sources = await asyncio.get_running_loop().run_in_executor(threads, self._tokenizer.sources, text)
         return Summary(self._generator, self._tokenizer, sources, overrides, live)
 

@@ -1,4 +1,4 @@
-"""mimo_encoder as an entry model sees it."""
+"""An entry model's client for mimo_encoder, with a cache of codes."""
 
 import asyncio
 import hashlib
@@ -22,7 +22,7 @@ class EncoderClient:
         self._cache = SharedCache[Array](_CACHED_BYTES, lambda codes: codes.nbytes + _ENTRY_BYTES)
 
     async def codes(self, recording: Recording, seconds: int) -> Array:
-        """Of its first `seconds`."""
+        """The codes of a recording's first `seconds`."""
         file, large = recording.file, len(recording.file) > _LARGE_FILE
         digest = await asyncio.to_thread(hashlib.sha256, file) if large else hashlib.sha256(file)
         try:

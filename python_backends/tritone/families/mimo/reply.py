@@ -8,21 +8,22 @@ from tritone.serving.engine_rpc.generation import Generation
 
 
 class Reply:
-    def __init__(self, checkpoint: Checkpoint, generation: Generation, prompt: Array, writes: bool) -> None:
-        """Its text is kept only if it `writes`."""
+    def __init__(
+        self, checkpoint: Checkpoint, generation: Generation, prompt: Array, keep_text: bool
+    ) -> None:
         self.generation = generation
         self.finished = False  # every row is read
         self._tokenizer, self._channels = checkpoint.tokenizer, checkpoint.config.channels
         self._start = self._tokenizer.special("<|sostm|>")
-        self._thinking, self._writes = prompt[-1, 0] != self._start, writes
+        self._thinking, self._keep_text = prompt[-1, 0] != self._start, keep_text
         self._read = 0
         self._groups = prompt[:0, 1:].copy()
         self._detokenizer, self._text = self._tokenizer.detokenizer(), ""
-        self._space: str | None = None  # what is given only if more text follows; None before any
+        self._space: str | None = None  # white space held back until more text follows; None before any text
 
     @property
     def groups(self) -> int:
-        """How many can be taken. Any that come before <|sostm|> are speech only if it never comes."""
+        """How many groups are ready. Any that come before <|sostm|> are speech only if it never comes."""
         return 0 if self._thinking and not self.finished else len(self._groups)
 
     async def read(self, rows: int | None = None) -> None:
@@ -34,14 +35,14 @@ class Reply:
                 break
         new = generation.ids()[self._read :]
         self._read, self.finished = generation.tokens, generation.finished
-        if self._writes:
+        if self._keep_text:
             self._text += self._detokenizer.feed(new[:, 0].tolist(), self.finished)
         if self._thinking and len(starts := np.flatnonzero(new[:, 0] == self._start)):
             new, self._groups, self._thinking = new[starts[0] :], self._groups[:0], False
         self._groups = np.concatenate([self._groups, new[new[:, 0] == self._tokenizer.empty, 1:]])
 
     def take_codes(self, groups: int) -> Array:
-        """[frames, channels]"""
+        """The next groups' codes, as [frames, channels]."""
         taken, self._groups = self._groups[:groups], self._groups[groups:]
         return taken.reshape(-1, self._channels)
 

@@ -18,7 +18,7 @@ MAX_STYLE = 2000  # characters; it is repeated for each segment
 _CHARACTERS_PER_TOKEN = 16  # no real text has this many, so a longer one is refused without tokenising it
 
 _HISTORY = ("history_text", "history_audio")
-# What each task has a use for, of the inputs that not all have.
+# The task-specific inputs that each task takes.
 _TASKS = {
     "speak": ("text", "instruction", "reference_audio", "think"),
     "transcribe": ("input_audio",),
@@ -149,7 +149,7 @@ def _history(inputs: Tensors) -> list[Turn]:
 
 
 def _sampling(inputs: Tensors, task: str, last: Turn) -> Tensors:
-    """The caller's settings over the reference's for the task. Greedy text asks for greedy audio too."""
+    """The reference's defaults for the task, then the caller's. Greedy text asks for greedy audio too."""
     temperature = {"speak": 0.6, "converse": 0.6, "transcribe": 0.0}.get(task)
     if temperature is None:  # a question about audio, a spoken question or a typed one
         temperature = 0.3 if last.audio and last.text else 0.6 if last.audio else 0.4

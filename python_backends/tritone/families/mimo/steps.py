@@ -28,7 +28,7 @@ from tritone.text.types import Segment
 Result = TypeVar("Result")
 
 VOICE_SECONDS = 30  # of the references
-_OWN_VOICE_SECONDS = 3, 10  # the least and the most of its own first speech that a text takes as its voice
+_OWN_VOICE_SECONDS = 3, 10  # with no reference, the least and most of the first speech that is cloned
 _TURNS_AT_ONCE = 8  # bounds one request's share of the encoder
 _LARGEST_CHUNK = 16  # groups
 _ROWS_PER_PIECE = 4  # a response for each token of text would cost more than generating it
@@ -71,16 +71,13 @@ class Steps(SpeechSteps):
     ) -> None:
         super().__init__(stages, inputs, live)
         self._stages, self._request, self._lookahead = stages, asked, lookahead
-        self._config, self._reads_aloud, self.speaks = (
-            stages.checkpoint.config,
-            asked.task == "speak",
-            asked.speaks,
-        )
+        self._config = stages.checkpoint.config
+        self._is_tts, self.speaks = asked.task == "speak", asked.speaks
         self._voice: Array | None = None
         self._groups_sent, self._truncated = 0, False
 
     async def split(self, inputs: Tensors) -> list[Segment]:
-        if not self._reads_aloud:
+        if not self._is_tts:
             return [Segment()]
         return await self._prepare(lambda: segments.segments(self._request.turns[0].text))
 
@@ -93,7 +90,7 @@ class Steps(SpeechSteps):
             self._voice = np.concatenate(parts)[:most]
         else:  # each segment would choose another voice, so they go one by one until there is a sample
             self.segments_ahead = 1
-        if not self._reads_aloud:
+        if not self._is_tts:
             audio = await self._turns()
             self._answer = await self._prepare(
                 lambda: stages.prompts.answer(self._request, audio, self._voice)
@@ -101,15 +98,13 @@ class Steps(SpeechSteps):
 
     def job(self, segments: list[Segment]) -> Tensors:
         asked, prompts = self._request, self._stages.prompts
-        prompt = (
-            prompts.speech(asked, segments[0].reading, self._voice) if self._reads_aloud else self._answer
-        )
+        prompt = prompts.speech(asked, segments[0].reading, self._voice) if self._is_tts else self._answer
         longest = min(prompt.longest + int(asked.sampling.get("min_tokens", [0])[0]), self._config.positions)
         job = {"prompt": prompt.rows, "stop_tokens": prompts.stop_tokens(asked)}
         return job | {"max_tokens": np.array([longest], np.int32)} | asked.sampling
 
     async def decode(self, generation: Generation, playback: Playback) -> AsyncGenerator[Chunk, None]:
-        reply = Reply(self._stages.checkpoint, generation, generation.inputs["prompt"], not self._reads_aloud)
+        reply = Reply(self._stages.checkpoint, generation, generation.inputs["prompt"], not self._is_tts)
         if self.live and self.speaks:
             async with contextlib.aclosing(self._stream(reply, playback)) as chunks:
                 async for chunk in chunks:
@@ -121,11 +116,11 @@ class Steps(SpeechSteps):
                 yield Chunk(text=text)
             await reply.read(_ROWS_PER_PIECE)
         codes = reply.take_codes(reply.groups if self.speaks else 0)
-        yield self._ending(reply, await self._stages.whole.audio(codes, playback.deadline), codes)
+        yield self._final_chunk(reply, await self._stages.whole.audio(codes, playback.deadline), codes)
 
     def outputs(self, chunk: Chunk) -> Tensors:
-        outputs = super().outputs(chunk if self._reads_aloud else chunk._replace(times=()))
-        if not self._reads_aloud:
+        outputs = super().outputs(chunk if self._is_tts else chunk._replace(times=()))
+        if not self._is_tts:
             outputs["reply_text"] = tensors.of_strings([chunk.text])
         if chunk.last:
             outputs |= {"truncated": np.array([self._truncated]), "checkpoint": self._stages.fingerprint}
@@ -139,17 +134,17 @@ class Steps(SpeechSteps):
                 while (missing := held + size - reply.groups) > 0 and not reply.finished:
                     if text := reply.take_text():
                         yield Chunk(text=text)
-                    await reply.read(missing if self._reads_aloud else min(missing, _ROWS_PER_PIECE))
+                    await reply.read(missing if self._is_tts else min(missing, _ROWS_PER_PIECE))
                 fed.append(reply.take_codes(held + size))
                 audio = await stream.feed(fed[-1], missing > 0, playback.deadline)
                 if missing > 0:
                     break
                 self._groups_sent, held = self._groups_sent + size, 0
                 yield Chunk(audio, reply.take_text())
-        yield self._ending(reply, audio, np.concatenate(fed))
+        yield self._final_chunk(reply, audio, np.concatenate(fed))
 
-    def _ending(self, reply: Reply, audio: Array, codes: Array) -> Chunk:
-        """A segment's final chunk. While there is no voice, its codes go to make one."""
+    def _final_chunk(self, reply: Reply, audio: Array, codes: Array) -> Chunk:
+        """A segment's final chunk. With no reference voice, its codes become that of later segments."""
         self._truncated |= reply.generation.capped
         if self.segments_ahead == 1 and len(codes):
             least, most = map(self._stages.frames, _OWN_VOICE_SECONDS)
@@ -162,7 +157,7 @@ class Steps(SpeechSteps):
         return work() if self._request.characters <= _SHORT_TEXT else await asyncio.to_thread(work)
 
     async def _turns(self) -> list[Array | None]:
-        """The codes of each. Encoding stops soon after they fill the context."""
+        """The codes of each turn. Encoding stops soon after they fill the context."""
         stages, turns, config = self._stages, self._request.turns, self._config
         frames = config.positions * config.group_size
 
@@ -174,6 +169,6 @@ class Steps(SpeechSteps):
         audio: list[Array | None] = []
         for first in range(0, len(turns), _TURNS_AT_ONCE):
             audio += await asyncio.gather(*map(codes, turns[first : first + _TURNS_AT_ONCE]))
-            if (heard := sum(len(each) for each in audio if each is not None)) >= frames:
-                raise request.beyond_context(f"at least {heard // config.group_size:,} positions", config)
+            if (total := sum(len(each) for each in audio if each is not None)) >= frames:
+                raise request.beyond_context(f"at least {total // config.group_size:,} positions", config)
         return audio

@@ -1,4 +1,4 @@
-"""mimo_vocoder as an entry model sees it."""
+"""An entry model's clients for mimo_vocoder."""
 
 import asyncio
 import contextlib
@@ -17,7 +17,7 @@ from tritone.serving.batching import Batcher
 from tritone.serving.stage import Call
 from tritone.serving.vocoder import LANES, VocoderClient
 
-CALLS = 2 * LANES + 1  # at once: for whole pieces, for streams' chunks, and one for releases
+CALLS = 2 * LANES + 1  # in flight: for whole pieces, for streams' chunks, and one for releases
 _SPANS_PER_CALL = 64
 
 
@@ -58,21 +58,21 @@ class Stream:
         for span in self._chunker.spans(codes, last):
             self.cached = True
             chunks.append(self._chunker.join(span, await self._client.render(span, deadline)))
-            self.cached = span.goes_on
+            self.cached = span.continues
         return np.concatenate(chunks)
 
 
 class StreamClient(_SpanClient):
-    """Apart from `WholeClient`, so that a chunk never waits in one batch with a whole piece."""
+    """Separate from `WholeClient`, so that a chunk never waits in one batch with a whole piece."""
 
     def __init__(self, call: Call, config: Config) -> None:
         super().__init__(call, config)
-        self._releases = Batcher[int, None](self._release, lambda _: 0, lanes=1)
+        self._releases = Batcher[int, None](self._release, lambda _: 0, max_in_flight=1)
         self._open: set[int] = set()
 
     @contextlib.contextmanager
     def stream(self, lookahead: int) -> Iterator[Stream]:
-        """It holds back the newest `lookahead` frames until more follow, or the last."""
+        """A stream holds back the newest `lookahead` frames until more follow, or the last."""
         name = secrets.randbits(63)
         stream = Stream(Chunker(self.config, name, lookahead), self)
         self._open.add(name)

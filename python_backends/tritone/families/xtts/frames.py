@@ -28,7 +28,7 @@ class Grid:
         """The length of a finished segment."""
         return self._lengths(tokens)[-1]
 
-    def settled(self, tokens: int) -> int:
+    def stable_frames(self, tokens: int) -> int:
         """How many frames of audio no later token can change."""
         for scale in self._scales:
             if scale != 1:
@@ -53,9 +53,9 @@ class Grid:
         for scale, length in zip(reversed(scales), reversed(lengths[:3]), strict=True):
             source = np.maximum(np.float32(1 / scale) * (index.astype(np.float32) + 0.5) - 0.5, 0)
             below = np.minimum(source.astype(np.int64), length - 1)
-            share = source - below.astype(np.float32)
+            fraction = source - below.astype(np.float32)
             index = np.concatenate([below, np.minimum(below + (scale != 1), length - 1)], 1)
-            weight = np.concatenate([weight * (1 - share), weight * share], 1)
+            weight = np.concatenate([weight * (1 - fraction), weight * fraction], 1)
         return index, weight
 
     def _lengths(self, tokens: int) -> list[int]:

@@ -7,7 +7,7 @@ from tritone.families.xtts.checkpoint import Checkpoint
 from tritone.families.xtts.model import gpt
 
 # The reference hands `transformers` a prompt of this id, so its repetition penalty covers it.
-_STAND_IN = 1
+_PLACEHOLDER = 1
 
 
 class Prompts:
@@ -26,7 +26,7 @@ class Prompts:
             vocab=config.audio_vocab,
             max_length=self._voice_rows + config.max_text_tokens + 3 + config.max_audio_tokens,
             stop_token=config.stop_audio,
-            penalised=(_STAND_IN, config.start_audio),
+            penalised=(_PLACEHOLDER, config.start_audio),
         )
 
     def read(self, inputs: Tensors) -> tuple[Array, list[list[int]]]:
@@ -36,7 +36,7 @@ class Prompts:
         texts = tensors.token_sequences(
             inputs, "text_tokens", "text_lengths", config.max_text_tokens, tokenizer.size
         )
-        opening = [_STAND_IN] * self._voice_rows + [tokenizer.start]
+        opening = [_PLACEHOLDER] * self._voice_rows + [tokenizer.start]
         return voice, [[*opening, *text.tolist(), tokenizer.stop, config.start_audio] for text in texts]
 
     def text_length(self, prompt: list[int]) -> int:

@@ -39,13 +39,13 @@ class Renderer:
         for start in range(window.start, window.stop, longest):
             yield dataclasses.replace(window, start=start, stop=min(start + longest, window.stop))
 
-    def share(self, window: Window) -> float:
-        """How much of one pass a window takes."""
+    def batch_fraction(self, window: Window) -> float:
+        """The fraction of one pass that a window fills."""
         return max((len(window.context()) + GAP) / self._capacity, 1 / MAX_WINDOWS)
 
     @torch.inference_mode()
     def __call__(self, windows: list[Window]) -> list[Array]:
-        """One pass. The windows' shares add up to at most 1."""
+        """One pass. The windows' batch fractions add up to at most 1."""
         contexts = [window.context() for window in windows]
         offsets = np.cumsum([0] + [len(context) + GAP for context in contexts]).tolist()
         frames, owners = self._interpolate(windows, contexts, offsets)

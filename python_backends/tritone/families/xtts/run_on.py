@@ -12,7 +12,7 @@ _SPARE_TOKENS = 43
 
 
 def guard(job: Job, text_tokens: int, retry: bool) -> JobWithRetries:
-    """Cut the job off where no reading of its text would still be going."""
+    """Cap `max_tokens` at a length that no real reading of the text would reach."""
     sampling = job.sampling
     longest = min(sampling.max_tokens, _SPARE_TOKENS + _TOKENS_PER_TEXT_TOKEN * text_tokens)
     varies = sampling.temperature > 0 and sampling.top_k != 1 and sampling.top_p > 0

@@ -32,12 +32,8 @@ class Stages:
     ) -> None:
         self.config, self.tokenizer = checkpoint.config, checkpoint.tokenizer
         self.sample_rate = self.config.sample_rate
-        self.text, self.conditioning, self.engine, self.vocoder = (
-            text,
-            conditioning,
-            engine,
-            WindowClient(vocoder),
-        )
+        self.text, self.conditioning, self.engine = text, conditioning, engine
+        self.vocoder = WindowClient(vocoder)
         self.store, self.voices = Store(), SharedCache[Tensors](_CACHED_VOICES)
 
     def steps(self, inputs: Tensors, live: bool) -> "Steps":
@@ -78,7 +74,7 @@ class Steps(SpeechSteps):
             "text_lengths": tensors.lengths_of(segment.tokens for segment in segments),
             "gpt_cond_latent": self._voice.gpt_cond_latent,
         }
-        return job | {"retry": np.array([False])} if self.live else job  # what was heard cannot be taken back
+        return job | {"retry": np.array([False])} if self.live else job  # sent audio cannot be retried
 
     async def decode(self, generation: Generation, playback: Playback) -> AsyncGenerator[Chunk, None]:
         sent = 0  # frames
@@ -86,7 +82,7 @@ class Steps(SpeechSteps):
             await generation.changed()
             if generation.finished:
                 break
-            ready = self._grid.settled(generation.tokens) - sent
+            ready = self._grid.stable_frames(generation.tokens) - sent
             if ready >= _SMALLEST_CHUNK and playback.wants(ready * SAMPLES_PER_FRAME):
                 yield Chunk(await self._vocode(generation, sent, sent + ready, playback))
                 sent += ready

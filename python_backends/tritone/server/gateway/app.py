@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request, Response
 
 from tritone import families
 from tritone.server.gateway import coqui_api, errors, openai_api, page, voices_api, websocket, xtts_api
-from tritone.server.gateway.service import Service, Shared
+from tritone.server.gateway.service import Service, ServiceDep
 from tritone_client import NotFound, Unavailable
 
 _HEALTH_SECONDS = 5
@@ -30,7 +30,7 @@ def create(service: Service) -> FastAPI:
     return app
 
 
-async def _health(service: Shared) -> dict[str, str]:
+async def _health(service: ServiceDep) -> dict[str, str]:
     for model in (f"{family.name}_stream" for family in service.settings.families):
         if not await _ready(service, model):
             raise Unavailable(

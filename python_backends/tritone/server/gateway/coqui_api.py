@@ -12,7 +12,7 @@ from pydantic import Field
 from tritone.server.gateway import encoding, responses
 from tritone.server.gateway.encoding import Encoding
 from tritone.server.gateway.fields import CoquiSampling
-from tritone.server.gateway.service import Shared
+from tritone.server.gateway.service import ServiceDep
 from tritone.text.languages import LIMITS
 from tritone_client import InvalidArgument, NotFound, Voice
 
@@ -38,12 +38,12 @@ class SpeechRequest(CoquiSampling):
 
 
 @router.post("/clone_speaker")
-async def clone_speaker(wav_file: UploadFile, service: Shared) -> Response:
+async def clone_speaker(wav_file: UploadFile, service: ServiceDep) -> Response:
     return Response(_json(await service.clone(await wav_file.read())), media_type="application/json")
 
 
 @router.post("/tts_stream")
-async def tts_stream(body: SpeechRequest, service: Shared) -> Response:
+async def tts_stream(body: SpeechRequest, service: ServiceDep) -> Response:
     how, options = Encoding("pcm"), body.sampling()
     options["voice"] = body.voice
     header = encoding.wav_header(how.rate, 0) if body.add_wav_header else b""
@@ -51,7 +51,7 @@ async def tts_stream(body: SpeechRequest, service: Shared) -> Response:
 
 
 @router.post("/tts")
-async def tts(body: SpeechRequest, service: Shared) -> Response:
+async def tts(body: SpeechRequest, service: ServiceDep) -> Response:
     options = body.sampling()
     options["voice"] = body.voice
     wav = await encoding.whole(
@@ -61,7 +61,7 @@ async def tts(body: SpeechRequest, service: Shared) -> Response:
 
 
 @router.get("/studio_speakers")
-async def studio_speakers(service: Shared) -> Response:
+async def studio_speakers(service: ServiceDep) -> Response:
     """Tens of megabytes, so they are written a voice at a time, between other requests' work."""
     entries = []
     for name in await service.names():

@@ -35,7 +35,7 @@ def _listed(value: object) -> list[object]:
 
 
 def _recordings(value: object) -> list[bytes]:
-    """Only ever the audio itself. To the client, bytes are a recording and never a place to find one."""
+    """Decode base64 audio to bytes, which the client never takes for a path or a URL."""
     files = []
     for item in _listed(value):
         try:
@@ -103,7 +103,7 @@ class CoquiSampling(Sampling):
 
 @functools.cache
 def _fields_of(options: tuple[Option, ...]) -> type[BaseModel]:
-    """A family's own. To every other family they are unknown fields, whatever they hold."""
+    """The fields for one family's options. Other families ignore them, whatever they hold."""
     fields: dict[str, Any] = {
         each.name: (each.kind | None, Field(None, validation_alias=AliasChoices(*each.fields or [each.name])))
         for each in options
@@ -130,7 +130,7 @@ class SpeechFields(Sampling):
 
     async def options(self, service: Service) -> dict[str, Any]:
         """For the client's `speak` and `stream`. Their `model` is a family's name."""
-        family = service.family_called(self.model)
+        family = service.resolve_family(self.model)
         speech = service.speaking[family]
         own = _fields_of(speech.options).model_validate(self.model_extra).model_dump()
         options = {**self.sampling(), **{name: value for name, value in own.items() if value != ""}}
@@ -142,5 +142,5 @@ class SpeechFields(Sampling):
             options["temperature"] = 0
         voice = self.voice if self.ref_audio is None else self.ref_audio  # OpenAI's client must send a voice
         if voice in OPENAI_VOICES:
-            voice = await service.voice_called(cast(str, voice)) if speech.voice_store else None
+            voice = await service.resolve_voice(cast(str, voice)) if speech.voice_store else None
         return options | {"model": family, "voice": voice, "pronunciations": self.pronunciations or None}

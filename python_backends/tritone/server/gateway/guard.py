@@ -53,7 +53,7 @@ class Guard:
         if int(request.headers.get("content-length", 0)) > limit:
             raise too_large
         try:
-            async with asyncio.timeout(self._settings.patience_seconds):
+            async with asyncio.timeout(self._settings.timeout_seconds):
                 async for part in request.stream():
                     body += part
                     if len(body) > limit:
@@ -67,23 +67,23 @@ class Guard:
     async def _answer(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
         replay = asyncio.Queue[Message]()
         replay.put_nowait({"type": "http.request", "body": body})
-        over, answered = asyncio.Event(), False
+        timed_out, answered = asyncio.Event(), False
 
-        async def send_patiently(message: Message) -> None:
+        async def send_with_timeout(message: Message) -> None:
             nonlocal answered
-            timer = asyncio.get_running_loop().call_later(self._settings.patience_seconds, over.set)
+            timer = asyncio.get_running_loop().call_later(self._settings.timeout_seconds, timed_out.set)
             try:
                 await send(message)
             finally:
                 timer.cancel()
             answered = message["type"] == "http.response.body" and not message.get("more_body")
 
-        async def left() -> None:
+        async def disconnected() -> None:
             await receive()  # after the body only a disconnect can come, which a whole answer also causes
             if answered:
-                await over.wait()
+                await timed_out.wait()
 
-        await first_of(self._app(scope, replay.get, send_patiently), left(), over.wait())
+        await first_of(self._app(scope, replay.get, send_with_timeout), disconnected(), timed_out.wait())
 
 
 async def first_of(*jobs: Awaitable[object]) -> None:

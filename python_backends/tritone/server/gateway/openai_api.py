@@ -10,7 +10,7 @@ from tritone import families
 from tritone.core.errors import quoted
 from tritone.server.gateway import responses
 from tritone.server.gateway.fields import SpeechFields
-from tritone.server.gateway.service import Service, Shared
+from tritone.server.gateway.service import Service, ServiceDep
 from tritone_client import InvalidArgument, MimoOptions, NotFound
 
 router = APIRouter(prefix="/v1")
@@ -33,7 +33,7 @@ class TranscriptionRequest(BaseModel):
 
 
 @router.post("/audio/speech")
-async def speech(body: SpeechRequest, service: Shared) -> Response:
+async def speech(body: SpeechRequest, service: ServiceDep) -> Response:
     options = await body.options(service)
     if body.stream_format == "sse":
         if body.stream is False:
@@ -46,7 +46,7 @@ async def speech(body: SpeechRequest, service: Shared) -> Response:
 
 
 @router.post("/audio/transcriptions")
-async def transcription(form: Annotated[TranscriptionRequest, Form()], service: Shared) -> Response:
+async def transcription(form: Annotated[TranscriptionRequest, Form()], service: ServiceDep) -> Response:
     family = service.family_with("transcription", "transcription")
     if form.stream:
         raise InvalidArgument("a transcription comes whole: leave stream out")
@@ -61,12 +61,12 @@ async def transcription(form: Annotated[TranscriptionRequest, Form()], service: 
 
 
 @router.get("/models")
-async def models(service: Shared) -> dict[str, Any]:
+async def models(service: ServiceDep) -> dict[str, Any]:
     return {"object": "list", "data": list(_models(service).values())}
 
 
 @router.get("/models/{name}")
-async def model(name: str, service: Shared) -> dict[str, Any]:
+async def model(name: str, service: ServiceDep) -> dict[str, Any]:
     if any(family.name == name for family in families.speaking()):
         service.require(name, f"the model {name}")
     if name not in (served := _models(service)):

@@ -1,4 +1,4 @@
-"""Audio as it is made. The status waits for the first audio, so that a bad request gets its own."""
+"""Streamed responses. The status line waits for the first audio, so that it can report a bad request."""
 
 import base64
 import contextlib

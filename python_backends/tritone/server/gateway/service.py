@@ -34,12 +34,12 @@ class Service:
         return self.speaking[family]
 
     def family_with(self, ability: str, what: str) -> str:
-        """The first that has this field of `Speech`, and is on."""
+        """The first family that is on and has this field of `Speech`."""
         able = [family.name for family in families.speaking() if getattr(family.speech, ability)]
         self.require(name := next((name for name in able if name in self.speaking), able[0]), what)
         return name
 
-    def family_called(self, model: object) -> str:
+    def resolve_family(self, model: object) -> str:
         """Clients must send some model, so a name that is no family's means the default one."""
         if model is None:
             return next(iter(self.speaking))
@@ -60,7 +60,7 @@ class Service:
         return await self.client.clone(voice, model=f"{self.store}_conditioning")
 
     async def voices(self) -> list[VoiceInfo]:
-        """Those that can speak."""
+        """The voices that this checkpoint can use."""
         listed = await self.client.voices(model=f"{self.store}_voices")
         usable = self.listing[None] = [voice for voice in listed if voice.kind in ("built-in", "stored")]
         return usable
@@ -68,7 +68,7 @@ class Service:
     async def names(self) -> list[str]:
         return [voice.name for voice in await self.voices()]
 
-    async def voice_called(self, name: str) -> str:
+    async def resolve_voice(self, name: str) -> str:
         """Each of OpenAI's names stands for a built-in voice, until a voice is stored under it."""
         if name not in OPENAI_VOICES:
             return name
@@ -91,4 +91,4 @@ async def _service(connection: HTTPConnection) -> Service:
     return connection.app.state.service
 
 
-Shared = Annotated[Service, Depends(_service)]
+ServiceDep = Annotated[Service, Depends(_service)]

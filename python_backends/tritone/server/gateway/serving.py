@@ -19,7 +19,7 @@ _LONGEST_HEAD = 256 << 10  # GET /tts_stream has its text in the URL
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Port 0 takes a free one."""
+    """Port 0 takes a free port."""
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
@@ -46,7 +46,7 @@ def run(listener: socket.socket, settings: Settings, keep_going: Callable[[], bo
                 access_log=False,  # a URL can hold a caller's text, or the key
                 ws_max_size=settings.max_body_bytes,
                 ws_per_message_deflate=False,
-                ws_ping_timeout=settings.patience_seconds,  # a ping waits behind the audio that is unread
+                ws_ping_timeout=settings.timeout_seconds,  # a ping waits behind the audio that is unread
             )
             await _Server(config, service, keep_going).serve([listener])
 

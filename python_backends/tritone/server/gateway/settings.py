@@ -21,5 +21,5 @@ class Settings:
     origins: frozenset[str] = field(default_factory=_origins)
     max_body_bytes: int = 32 << 20
     # A player that keeps pace with the audio can take minutes to empty the sockets' buffers.
-    patience_seconds: float = 600
+    timeout_seconds: float = 600
     drain_seconds: float = 30

@@ -6,20 +6,20 @@ from typing import Annotated, Any
 from fastapi import APIRouter, File, Form, Request, UploadFile
 
 from tritone.server.gateway import access
-from tritone.server.gateway.service import Shared
+from tritone.server.gateway.service import ServiceDep
 
 router = APIRouter(prefix="/v1")
 
 
 @router.get("/audio/voices")
-async def voices(service: Shared) -> dict[str, list[str]]:
+async def voices(service: ServiceDep) -> dict[str, list[str]]:
     return {"voices": await service.names()}
 
 
 @router.post("/audio/voices")
 async def add_voice(
     request: Request,
-    service: Shared,
+    service: ServiceDep,
     name: Annotated[str, Form()],
     audio_sample: Annotated[list[UploadFile], File()],
     replace: Annotated[bool, Form()] = False,
@@ -46,7 +46,7 @@ async def add_voice(
 
 
 @router.delete("/audio/voices/{name}")
-async def remove_voice(request: Request, service: Shared, name: str) -> dict[str, Any]:
+async def remove_voice(request: Request, service: ServiceDep, name: str) -> dict[str, Any]:
     access.check_store(request, service.settings)
     await service.client.remove_voice(name, model=f"{service.store}_voices")
     service.listing.clear()

@@ -15,7 +15,7 @@ from tritone.server.gateway import encoding, errors
 from tritone.server.gateway.encoding import Kind
 from tritone.server.gateway.fields import SpeechFields
 from tritone.server.gateway.guard import first_of
-from tritone.server.gateway.service import Service, Shared
+from tritone.server.gateway.service import Service, ServiceDep
 from tritone_client import InvalidArgument, TooLarge, Unavailable
 
 router = APIRouter()
@@ -42,7 +42,7 @@ class _Session:
         self._socket, self._service, self._settings = socket, service, service.settings
         self._inbox, self._unread = asyncio.Queue[str](), 0
 
-    async def listen(self) -> None:
+    async def receive_loop(self) -> None:
         """Never waits for the speech, so that it notices at once when the caller leaves."""
         while (message := await self._socket.receive())["type"] == "websocket.receive":
             if (text := message.get("text")) is None:
@@ -52,7 +52,7 @@ class _Session:
                 raise TooLarge(f"over {self._settings.max_body_bytes:,} bytes of messages are waiting")
             self._inbox.put_nowait(text)
 
-    async def talk(self) -> None:
+    async def respond_loop(self) -> None:
         config = _Config()
         while True:
             message, raw = await self._next()
@@ -107,7 +107,7 @@ class _Session:
         return text.getvalue()
 
     async def _next(self) -> tuple[_Message, str]:
-        async with self._patience("no message came"):
+        async with self._timeout("no message came"):
             raw = await self._inbox.get()
         self._unread -= len(raw) + _MESSAGE_OVERHEAD
         await asyncio.sleep(0)  # a backlog must not keep the loop from other callers
@@ -116,34 +116,34 @@ class _Session:
         return message, raw
 
     async def _send(self, content: bytes | dict[str, Any]) -> None:
-        async with self._patience("nothing was read"):
+        async with self._timeout("nothing was read"):
             if isinstance(content, bytes):
                 await self._socket.send_bytes(content)
             else:
                 await self._socket.send_text(json.dumps(content))
 
     @contextlib.asynccontextmanager
-    async def _patience(self, complaint: str) -> AsyncIterator[None]:
+    async def _timeout(self, cause: str) -> AsyncIterator[None]:
         try:
-            async with asyncio.timeout(seconds := self._settings.patience_seconds):
+            async with asyncio.timeout(seconds := self._settings.timeout_seconds):
                 yield
         except TimeoutError:
-            raise HTTPException(408, f"{complaint} for {seconds:g} s") from None
+            raise HTTPException(408, f"{cause} for {seconds:g} s") from None
 
 
 @router.websocket("/v1/audio/speech/stream")
-async def speech_stream(socket: WebSocket, service: Shared) -> None:
+async def speech_stream(socket: WebSocket, service: ServiceDep) -> None:
     await socket.accept()
-    session, farewell, code = _Session(socket, service), None, 1000
+    session, failure, code = _Session(socket, service), None, 1000
     try:
-        await first_of(session.listen(), session.talk())
+        await first_of(session.receive_loop(), session.respond_loop())
     except (_Closed, WebSocketDisconnect):
         pass
     except Exception as error:
         status, body = errors.describe(error)
-        farewell, code = body | {"type": "error", "status": status}, _CLOSE_CODES.get(status, 1008)
+        failure, code = body | {"type": "error", "status": status}, _CLOSE_CODES.get(status, 1008)
     with contextlib.suppress(WebSocketDisconnect, RuntimeError, TimeoutError):  # the caller may have gone
-        async with asyncio.timeout(service.settings.patience_seconds):
-            if farewell:
-                await socket.send_text(json.dumps(farewell))
+        async with asyncio.timeout(service.settings.timeout_seconds):
+            if failure:
+                await socket.send_text(json.dumps(failure))
             await socket.close(code)

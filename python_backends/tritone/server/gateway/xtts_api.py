@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from tritone.server.gateway import responses
 from tritone.server.gateway.encoding import Encoding
 from tritone.server.gateway.fields import CoquiSampling
-from tritone.server.gateway.service import Service, Shared
+from tritone.server.gateway.service import Service, ServiceDep
 from tritone_client import SpeechOptions
 
 router = APIRouter()
@@ -27,14 +27,14 @@ class SpeechRequest(CoquiSampling):
 
 @router.post("/tts_to_audio")
 @router.post("/tts_to_audio/")
-async def tts_to_audio(body: SpeechRequest, service: Shared) -> Response:
+async def tts_to_audio(body: SpeechRequest, service: ServiceDep) -> Response:
     audio = await service.client.speak(body.text, model=service.store, **await body.options(service))
     return await responses.file(audio, Encoding("wav"))
 
 
 @router.get("/tts_stream")
 @router.get("/tts_stream/")
-async def tts_stream(query: Annotated[SpeechRequest, Query()], service: Shared) -> Response:
+async def tts_stream(query: Annotated[SpeechRequest, Query()], service: ServiceDep) -> Response:
     return responses.audio(
         service.client.stream(query.text, model=service.store, **await query.options(service)),
         Encoding("wav"),
@@ -42,10 +42,10 @@ async def tts_stream(query: Annotated[SpeechRequest, Query()], service: Shared) 
 
 
 @router.get("/speakers")
-async def speakers(service: Shared) -> list[dict[str, str]]:
+async def speakers(service: ServiceDep) -> list[dict[str, str]]:
     return [{"name": name, "voice_id": name, "preview_url": ""} for name in await service.names()]
 
 
 @router.get("/speakers_list")
-async def speakers_list(service: Shared) -> list[str]:
+async def speakers_list(service: ServiceDep) -> list[str]:
     return await service.names()

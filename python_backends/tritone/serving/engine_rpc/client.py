@@ -1,4 +1,4 @@
-"""The entry model's end: submits jobs and collects their tokens as they are generated."""
+"""The entry model's side: submits jobs and collects their tokens as they are generated."""
 
 import asyncio
 import itertools
@@ -17,7 +17,7 @@ from tritone.serving.engine_rpc.generation import Generation
 from tritone.serving.engine_rpc.messages import Cancel, Message, Poll, Response, Submit
 from tritone.serving.stage import Call
 
-_SILENT_SECONDS = 20  # an engine answers every poll within a fraction of a second, however busy
+_TIMEOUT_SECONDS = 20  # an engine answers every poll within a fraction of a second, however busy
 
 
 @dataclass
@@ -30,7 +30,7 @@ class _Assigned:
 
 class EngineClient:
     def __init__(self, submit: Call, poll: Call, latents: bool) -> None:
-        """Both reach the engine model. They are apart so that neither kind of call waits for the other."""
+        """Both call the engine model. They are separate so that neither kind of call waits for the other."""
         self._submit, self._poll = submit, poll
         self._outputs = ["engine", "jobs", "tokens", "lengths", "states"] + ["latents"] * latents
         self._session, self._numbers = secrets.randbits(63), itertools.count()
@@ -43,7 +43,7 @@ class EngineClient:
         inputs = inputs | {"priority": np.array([priority], np.int32)}
         generations = [Generation(next(self._numbers), inputs) for _ in range(count)]
         self._open |= {generation.number: generation for generation in generations}
-        self._spawn(self._place(Submit(self._session, [each.number for each in generations], inputs)))
+        self._spawn(self._submit_jobs(Submit(self._session, [each.number for each in generations], inputs)))
         return generations
 
     def release(self, generation: Generation) -> None:
@@ -54,37 +54,37 @@ class EngineClient:
                 assigned.running.remove(generation.number)
                 assigned.to_cancel.append(generation.number)
 
-    async def _place(self, message: Submit) -> None:
+    async def _submit_jobs(self, message: Submit) -> None:
         try:
-            async with asyncio.timeout(_SILENT_SECONDS):
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
                 engine = (await self._send(self._submit, message)).engine
         except Exception as error:
             self._fail(message.jobs, error)
             return
         if engine not in self._engines:
             self._engines[engine] = _Assigned()
-            self._spawn(self._follow(engine))
+            self._spawn(self._poll_loop(engine))
         assigned = self._engines[engine]
         assigned.running |= self._open.keys() & message.jobs
-        assigned.to_cancel += set(message.jobs) - assigned.running  # released while this call was on its way
+        assigned.to_cancel += set(message.jobs) - assigned.running  # released while this call was in flight
 
-    async def _follow(self, engine: int) -> None:
+    async def _poll_loop(self, engine: int) -> None:
         assigned = self._engines[engine]
         try:
             while assigned.running or assigned.to_cancel:
                 if assigned.to_cancel:
                     jobs, assigned.to_cancel = assigned.to_cancel, []
-                    await self._reach(Cancel(self._session, engine, jobs))
+                    await self._send_to_engine(Cancel(self._session, engine, jobs))
                 if assigned.running:
-                    self._take(await self._reach(Poll(self._session, engine)), assigned)
+                    self._dispatch(await self._send_to_engine(Poll(self._session, engine)), assigned)
         except Exception as error:
             self._fail(assigned.running, error)
         finally:
             del self._engines[engine]
 
-    async def _reach(self, message: Poll | Cancel) -> Response:
+    async def _send_to_engine(self, message: Poll | Cancel) -> Response:
         started = time.monotonic()
-        async with asyncio.timeout(_SILENT_SECONDS):
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
             while (response := await self._send(self._poll, message)).engine != message.engine:
                 await asyncio.sleep((time.monotonic() - started) / 20)  # backs off if that engine is gone
         return response
@@ -93,7 +93,7 @@ class EngineClient:
         inputs, parameters = messages.encode(message)
         return messages.decode_response(await call(inputs, self._outputs, parameters))
 
-    def _take(self, response: Response, assigned: _Assigned) -> None:
+    def _dispatch(self, response: Response, assigned: _Assigned) -> None:
         for number, part in response.progress:
             if generation := self._open.get(number):
                 generation.extend(part)
@@ -103,7 +103,7 @@ class EngineClient:
 
     def _fail(self, numbers: Iterable[int], error: Exception) -> None:
         if isinstance(error, TimeoutError):
-            error = UnavailableError(f"the engine did not answer for {_SILENT_SECONDS} s")
+            error = UnavailableError(f"the engine did not answer for {_TIMEOUT_SECONDS} s")
         for number in numbers:
             if generation := self._open.pop(number, None):
                 generation.fail(error)

@@ -1,4 +1,4 @@
-"""One job's output, as far as it has come."""
+"""One job's output so far."""
 
 import asyncio
 

@@ -12,6 +12,6 @@ class JobWithRetries(NamedTuple):
     retries: int = 0  # how many more times it is generated if it does
 
     def again(self) -> "JobWithRetries":
-        """The next try. Its seed follows from this one's."""
+        """The retry, with a seed derived from this job's."""
         assert isinstance(self.job, Job), "a search would give the same again"
         return JobWithRetries(dataclasses.replace(self.job, seed=(*self.job.seed, 1)), True, self.retries - 1)

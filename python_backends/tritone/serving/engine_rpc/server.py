@@ -1,4 +1,4 @@
-"""The engine's end: steps the engine, and keeps each client's new tokens until it polls for them."""
+"""The engine's side: steps the engine, and keeps each client's new tokens until it polls for them."""
 
 import asyncio
 import contextlib
@@ -54,7 +54,7 @@ class EngineServer:
             while session.names:
                 await session.changed.wait()
                 session.changed.clear()
-                self._check()
+                self._raise_if_failed()
         finally:
             self._cancel(session, list(session.names))
         generations = [Generation(number, inputs) for number in range(len(jobs))]
@@ -117,7 +117,7 @@ class EngineServer:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_POLL_SECONDS):
                     await session.changed.wait()
-        self._check()
+        self._raise_if_failed()
         unsent, session.unsent = session.unsent, []
         return unsent
 
@@ -147,7 +147,7 @@ class EngineServer:
                 session.changed.set()
 
     def _add(self, session: _Session, jobs: dict[int, JobWithRetries]) -> None:
-        self._check()
+        self._raise_if_failed()
         for number, job in jobs.items():
             name = session.names[number] = next(self._names)
             self._owners[name], self._added[name] = (session, number, job), job.job
@@ -160,6 +160,6 @@ class EngineServer:
                 self._aborted.add(name)
                 self._work.set()
 
-    def _check(self) -> None:
+    def _raise_if_failed(self) -> None:
         if self._failure:
             raise UnavailableError(f"the engine has failed: {self._failure!r}")

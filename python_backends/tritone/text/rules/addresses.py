@@ -1,4 +1,4 @@
-"""Web and mail addresses, and the names of files."""
+"""Web and email addresses, and the names of files."""
 
 import re
 

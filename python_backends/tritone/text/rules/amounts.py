@@ -103,10 +103,8 @@ def rules(language: Language) -> list[Rule]:
     def measure(match: Match) -> str | None:
         unit = match["unit"]
         # A lone letter may be a word, or the start of one.
-        doubtful = match.string[match.end() : match.end() + 1] in ("'", "’", "-") or (
-            language.code,
-            unit,
-        ) == ("cs", "s")
+        following = match.string[match.end() : match.end() + 1]
+        doubtful = following in ("'", "’", "-") or (language.code, unit) == ("cs", "s")
         if not (amount := read(match, language)) or (len(unit) == 1 and doubtful):
             return None
         if match["scale"]:

@@ -5,6 +5,6 @@ layer, the source's keys and values and then those of its beams, step by step:
 
     source 0 ... source n | step 0: beam 0 ... beam w | step 1: beam 0 ... beam w | ...
 
-So the beams read one copy of the source. Nothing moves when they are reordered: each beam has a *lineage*,
-which says whose entry of each step is its own.
+So the beams read one copy of the source. Reordering them copies no KV cache: a *cache indirection* table,
+as in TensorRT-LLM, says which beam's entry each beam reads at each step.
 """

@@ -16,16 +16,16 @@ from tritone.nn.packed import attend_packed
 @dataclass
 class SourceMetadata:
     lengths: list[int]
-    bounds: Tensor  # [sources + 1]
-    entries: Tensor  # [rows]; each row's place in the cache: its block times the block size, plus its offset
+    cu_seqlens: Tensor  # [sources + 1]
+    entries: Tensor  # [rows]; the slot mapping: each row's block times the block size, plus its offset
 
 
 @dataclass
 class BeamMetadata:
     blocks: Tensor  # [searches, blocks]
     sources: Tensor  # [searches]; the length of each source
-    reads: Tensor  # [2, searches]; how many entries to read of the source, and of the beams
-    lineage: Tensor  # [searches, beams, positions]
+    kv_lengths: Tensor  # [2, searches]; how many entries to read of the source, and of the beams
+    indirection: Tensor  # [searches, beams, positions]
     entries: Tensor  # [rows]
 
 
@@ -37,31 +37,31 @@ class PackedAttention(nn.Module):
     def forward(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         sources: SourceMetadata = get_forward_context().attn_metadata
         q, k, v = (x.unflatten(1, (self.heads, -1)) for x in (query, key, value))
-        return attend_packed(q, k, v, sources.lengths, sources.bounds).flatten(1)
+        return attend_packed(q, k, v, sources.lengths, sources.cu_seqlens).flatten(1)
 
 
 class BeamAttention(DecoderAttention):
     def __init__(self, paged: Attention) -> None:
-        """`paged` is a vLLM attention layer. It serves to have a cache allocated."""
+        """`paged` is a vLLM attention layer. It is there only so that vLLM allocates a KV cache."""
         super().__init__(paged.num_heads)
         self.paged = paged
 
     def store_cross_kv(self, key: Tensor, value: Tensor) -> None:
-        keep = shared_attention.store if key.is_cuda else store_in_torch
-        keep(key, value, self._cache(), get_forward_context().attn_metadata.entries)
+        store = shared_attention.store if key.is_cuda else store_in_torch
+        store(key, value, self._cache(), get_forward_context().attn_metadata.entries)
 
     def cross_attend(self, query: Tensor) -> Tensor:
-        return self._attend(query, own=False)
+        return self._attend(query, self_attention=False)
 
     def forward(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        self.store_cross_kv(key, value)
-        return self._attend(query, own=True)
+        self.store_cross_kv(key, value)  # the beams' own keys and values are stored in the same way
+        return self._attend(query, self_attention=True)
 
-    def _attend(self, query: Tensor, own: bool) -> Tensor:
+    def _attend(self, query: Tensor, self_attention: bool) -> Tensor:
         beams: BeamMetadata = get_forward_context().attn_metadata
         attend = shared_attention.attend if query.is_cuda else attend_in_torch
-        past = (beams.sources, beams.lineage) if own else None
-        return attend(query, self._cache(), beams.blocks, beams.reads[int(own)], past)
+        past = (beams.sources, beams.indirection) if self_attention else None
+        return attend(query, self._cache(), beams.blocks, beams.kv_lengths[int(self_attention)], past)
 
     def _cache(self) -> Tensor:
         cache = self.paged.kv_cache
@@ -79,7 +79,7 @@ def attend_in_torch(
 ) -> Tensor:
     """The beams of each search attend to its first `counts` entries.
 
-    With `past`, which is (the sources' lengths, the lineage), they attend to their own of those that follow.
+    With `past`, which is (source lengths, cache indirection), each attends to its own decoded tokens instead.
     """
     _, heads, size, _ = cache.shape
     queries = query.unflatten(0, (len(blocks), -1)).unflatten(2, (heads, -1)).transpose(1, 2)

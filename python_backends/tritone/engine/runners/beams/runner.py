@@ -21,24 +21,24 @@ from tritone.engine.types import BEAM_WIDTHS, DecoderSpec, Progress, SearchJob, 
 from tritone.nn.decoder import EncoderDecoder
 from tritone.nn.graphs import Graphed, bucket_sizes
 
-_ROWS = 2048  # the most beams in one pass, which bounds the memory for logits
+_MAX_ROWS = 2048  # the most beams in one pass, which bounds the memory for logits
 
 
 @dataclass
 class SearchOutput(StepOutput):
     """The scheduler's tokens only keep a search scheduled, and signal its end."""
 
-    news: dict[str, Progress] = field(default_factory=dict)
+    updates: dict[str, Progress] = field(default_factory=dict)
 
     def progress(self, name: str, tokens: list[int], state: State) -> Progress | None:
-        return self.news.get(name)
+        return self.updates.get(name)
 
 
 @dataclass
-class _Open:
+class _Active:
     slot: int
     width: int
-    left: int  # steps, at most
+    steps_left: int  # at most
     sent: int = 1  # the start token is not output
 
 
@@ -70,11 +70,11 @@ class BeamRunner(Runner):
         assert isinstance(model.decoder, EncoderDecoder)
         super().__init__(config, model, device)
         self._model, self._block_size = model.decoder, config.cache_config.block_size
-        self._spare = slots = self._slots  # stays zero, and pads a batch
-        self._open: dict[str, _Open] = {}
-        self._under_way: list[_Pass] = []
+        self._padding_slot = slots = self._slots  # stays zero, and pads a batch
+        self._active: dict[str, _Active] = {}
+        self._in_flight: list[_Pass] = []
         self._free = list(range(slots))
-        self._capacity = {width: min(slots, _ROWS // width) for width in BEAM_WIDTHS}
+        self._capacity = {width: min(slots, _MAX_ROWS // width) for width in BEAM_WIDTHS}
         with device:
             self._all = Beams.zeros(slots + 1, BEAM_WIDTHS[-1], model.spec.max_length)
             # Each row is a source's length, and then its blocks.
@@ -95,25 +95,30 @@ class BeamRunner(Runner):
 
     @torch.inference_mode()
     def execute(self, step: SchedulerOutput) -> SearchOutput:
-        for name in step.finished_req_ids & self._open.keys():
-            self._free.append(self._open.pop(name).slot)
+        for name in step.finished_req_ids & self._active.keys():
+            self._free.append(self._active.pop(name).slot)
         if step.scheduled_new_reqs:
             self._start(step.scheduled_new_reqs)
         scheduled, passes = list(step.num_scheduled_tokens), []
-        unfinished = [name for name in scheduled if self._open[name].left > 0]
+        unfinished = [name for name in scheduled if self._active[name].steps_left > 0]
         for width, most in self._capacity.items():
-            names = [name for name in unfinished if self._open[name].width == width]
+            names = [name for name in unfinished if self._active[name].width == width]
             passes += [self._advance(names[at : at + most], width) for at in range(0, len(names), most)]
-        if self._device.type == "cuda":  # report the step before, so that the GPU works while vLLM schedules
-            passes, self._under_way = self._under_way, passes
+        if (
+            self._device.type == "cuda"
+        ):  # report the previous step, so that the GPU works while vLLM schedules
+            passes, self._in_flight = self._in_flight, passes
 
-        news, stop = dict(item for done in passes for item in self._news(done)), self._spec.stop_token
-        ended = {name for name, part in news.items() if part.state != State.RUNNING}
+        updates, stop = (
+            dict(item for done in passes for item in self._read_updates(done)),
+            self._spec.stop_token,
+        )
+        ended = {name for name, part in updates.items() if part.state != State.RUNNING}
         return SearchOutput(
             req_ids=scheduled,
             req_id_to_index={name: index for index, name in enumerate(scheduled)},
             sampled_token_ids=[[stop if name in ended else stop + 1] for name in scheduled],
-            news=news,
+            updates=updates,
         )
 
     def _start(self, requests: list[NewRequestData]) -> None:
@@ -121,9 +126,11 @@ class BeamRunner(Runner):
         jobs: list[SearchJob] = [request.sampling_params.extra_args["job"] for request in requests]
         tables = np.zeros((len(jobs), self._tables.shape[1]), np.int32)
         for table, request, job in zip(tables, requests, jobs, strict=True):
-            self._open[request.req_id] = _Open(self._free.pop(), job.search.width, job.search.max_length - 1)
+            self._active[request.req_id] = _Active(
+                self._free.pop(), job.search.width, job.search.max_length - 1
+            )
             table[: 1 + len(request.block_ids[0])] = len(job.prompt), *request.block_ids[0]
-        slots = self._upload(np.array([self._open[request.req_id].slot for request in requests]))
+        slots = self._upload(np.array([self._active[request.req_id].slot for request in requests]))
         self._tables[slots] = self._upload(tables)
         self._all.start(slots, self._upload(np.array([job.search for job in jobs], np.float32)))
         self._encode([job.prompt for job in jobs], tables[:, 1:])
@@ -140,20 +147,22 @@ class BeamRunner(Runner):
             self._model.encode(rows[0], rows[1])
 
     def _advance(self, names: list[str], width: int) -> _Pass:
-        searches, decode = [self._open[name] for name in names], self._decode[width]
+        searches, decode = [self._active[name] for name in names], self._decode[width]
         count, padded = len(names), decode.padded(len(names))
-        slots = self._upload(np.array([each.slot for each in searches] + [self._spare] * (padded - count)))
+        slots = self._upload(
+            np.array([each.slot for each in searches] + [self._padding_slot] * (padded - count))
+        )
         batch, kept = self._batch[width].first(padded), self._all.narrowed(width).tensors()
         self._batch_tables[:padded] = self._tables[slots]
         for part, whole in zip(batch.tensors(), kept, strict=True):
             part.copy_(whole[slots])
-        steps = min(self._tokens_per_step, max(search.left for search in searches))
+        steps = min(self._tokens_per_step, max(search.steps_left for search in searches))
         for _ in range(steps):
             decode(padded)
         for part, whole in zip(batch.tensors(), kept, strict=True):
             whole[slots[:count]] = part[:count]
         for search in searches:
-            search.left -= steps
+            search.steps_left -= steps
 
         running = batch.running[:, None]
         lengths = torch.where(running, batch.length[:, None], batch.best_length[:, None])
@@ -161,12 +170,12 @@ class BeamRunner(Runner):
         results = results[:count].to("cpu", non_blocking=True)
         return _Pass(names, results, torch.cuda.current_stream().record_event() if slots.is_cuda else None)
 
-    def _news(self, done: _Pass) -> Iterator[tuple[str, Progress]]:
+    def _read_updates(self, done: _Pass) -> Iterator[tuple[str, Progress]]:
         if done.event:
             done.event.synchronize()
         stop = self._spec.stop_token
         for name, row in zip(done.names, done.results.numpy(), strict=True):
-            search, running, tokens = self._open.get(name), row[0], row[2 : 2 + row[1]]
+            search, running, tokens = self._active.get(name), row[0], row[2 : 2 + row[1]]
             if search is None or (running and search.width > 1):
                 continue
             if len(tokens) <= search.sent:
@@ -182,8 +191,8 @@ class BeamRunner(Runner):
         positions = (beams.length[:, None] - 1).clamp(min=0)
         own = sources[:, None] + positions * width + torch.arange(width, device=self._device)
         entries = blocks.gather(1, own // size) * size + own % size
-        reads = torch.stack([sources, beams.length * width]) * beams.running
-        metadata = BeamMetadata(blocks, sources, reads, beams.lineage, entries.flatten())
+        kv_lengths = torch.stack([sources, beams.length * width]) * beams.running
+        metadata = BeamMetadata(blocks, sources, kv_lengths, beams.indirection, entries.flatten())
         rows = positions.expand(-1, width).flatten()
         with set_forward_context(metadata, self._config, num_tokens=len(rows)):
             hidden = self._model.transform(self._model.embed(beams.last_tokens().flatten(), rows, rows, None))

@@ -1,4 +1,4 @@
-"""The search of `transformers`, with settings for each request and no host sync, to run in a CUDA graph."""
+"""Beam search as in `transformers`, with per-request settings and no host sync, for a CUDA graph."""
 
 from dataclasses import dataclass, fields
 
@@ -8,7 +8,7 @@ from torch import Tensor
 from tritone.engine.types import Search, Stopping
 from tritone.nn.decoder import VOCAB_GROUP
 
-_OUT_OF_THE_RUNNING = -1e9  # as in transformers
+_MASKED_SCORE = -1e9  # as in transformers
 
 
 @dataclass
@@ -20,8 +20,8 @@ class Beams:
     length: Tensor  # [searches]; of each beam
     scores: Tensor  # [searches, beams]; best first
     tokens: Tensor  # [searches, beams, positions]
-    lineage: Tensor  # the same; the beam that fed each of these tokens to the model
-    echo: Tensor  # the same; how many tokens before each position equal the beam's last ones
+    indirection: Tensor  # the same; the beam whose KV cache entry holds each of these tokens
+    suffix_match: Tensor  # the same; how many tokens before each position match the beam's last, for n-grams
     finished: Tensor  # [searches, beams]; the best scores of sequences that have ended
     best: Tensor  # [searches, positions]; the best of those
     best_length: Tensor  # [searches]
@@ -48,17 +48,19 @@ class Beams:
         return Beams(*(tensor[:searches] for tensor in self.tensors()))
 
     def narrowed(self, beams: int) -> "Beams":
-        wide = self.scores, self.tokens, self.lineage, self.echo, self.finished
+        wide = self.scores, self.tokens, self.indirection, self.suffix_match, self.finished
         return Beams(*(t[:, :beams] if any(t is each for each in wide) else t for t in self.tensors()))
 
     def start(self, rows: Tensor, searches: Tensor) -> None:
         """`searches` has the fields of a `Search` in each row."""
         self.settings[rows] = searches
         self.tokens[rows] = searches[:, Search._fields.index("start"), None, None].int()
-        self.lineage[rows, :, 0] = torch.arange(self.scores.shape[1], device=rows.device, dtype=torch.int8)
+        self.indirection[rows, :, 0] = torch.arange(
+            self.scores.shape[1], device=rows.device, dtype=torch.int8
+        )
         for tensor, value in [
-            *((self.running, True), (self.length, 1), (self.best_length, 0), (self.echo, 0)),
-            *((self.scores, _OUT_OF_THE_RUNNING), (self.scores[:, 0], 0), (self.finished, -torch.inf)),
+            *((self.running, True), (self.length, 1), (self.best_length, 0), (self.suffix_match, 0)),
+            *((self.scores, _MASKED_SCORE), (self.scores[:, 0], 0), (self.finished, -torch.inf)),
         ]:
             tensor.index_fill_(0, rows, value)
 
@@ -74,8 +76,8 @@ class Beams:
         at = torch.arange(self.tokens.shape[2], device=device)
         last = length + 1 >= given["max_length"]
 
-        # Twice as many candidates as beams, so that enough go on even if every beam ends.
-        scores, tokens = _best(self._allowed(logits, given, at, stop), 2 * width)
+        # Twice as many candidates as beams, so that enough remain even if every beam ends.
+        scores, tokens = _grouped_topk(self._process_logits(logits, given, at, stop), 2 * width)
         forced = torch.where(length == 1, given["forced_first"], -1)
         forced = torch.where(last & (given["forced_last"] >= 0), given["forced_last"], forced)[..., None]
         scores = torch.where(forced >= 0, torch.where(rank == 0, 0, -torch.inf), scores.float())
@@ -94,49 +96,53 @@ class Beams:
         )
         top, pick = final.max(1, keepdim=True)
         better = top > self.finished[:, :1]
-        winner = torch.where(here, tokens.gather(1, pick), _of(self.tokens, parents.gather(1, pick))[:, 0])
+        winner = torch.where(
+            here, tokens.gather(1, pick), _gather_beams(self.tokens, parents.gather(1, pick))[:, 0]
+        )
         self.best.copy_(torch.where(better, winner, self.best))
         self.best_length.copy_(torch.where(better[:, 0], self.length + 1, self.best_length))
         self.finished.copy_(torch.cat([self.finished, final], 1).topk(width).values)
 
-        scores, picks = (scores + ends * _OUT_OF_THE_RUNNING).topk(width)
+        scores, picks = (scores + ends * _MASKED_SCORE).topk(width)
         self.scores.copy_(torch.where(rank[:width] < given["beams"], scores, -torch.inf))
         self._extend(parents.gather(1, picks), tokens.gather(1, picks)[..., None], here[:, None])
 
         worst = self.finished.gather(1, (given["beams"].long() - 1).clamp(min=0))
         longest = (given["stopping"] == Stopping.NEVER) & (given["length_penalty"] > 0)
-        hope = scores[:, :1] / torch.where(
+        best_possible = scores[:, :1] / torch.where(
             longest, (given["max_length"] - 1) ** given["length_penalty"], per_token
         )
-        enough = ((given["stopping"] == Stopping.EARLY) | (width == 1)) & (worst > -torch.inf)
+        stop_early = ((given["stopping"] == Stopping.EARLY) | (width == 1)) & (worst > -torch.inf)
         self.best_length.masked_fill_(overflowed & self.running, 0)
-        self.running &= ((hope > worst) & ~enough & ~last)[:, 0] & ~overflowed
+        self.running &= ((best_possible > worst) & ~stop_early & ~last)[:, 0] & ~overflowed
         self.length += self.running
 
-    def _allowed(self, logits: Tensor, given: dict[str, Tensor], at: Tensor, stop: int) -> Tensor:
+    def _process_logits(self, logits: Tensor, given: dict[str, Tensor], at: Tensor, stop: int) -> Tensor:
         """Greedy decoding applies the penalty to logits, and beam search to log-probabilities."""
         scores = logits if logits.shape[1] == 1 else logits.log_softmax(-1, dtype=torch.float32)
-        tokens, length = self.tokens.long(), self.length[:, None, None]  # unfilled places hold used tokens
+        tokens, length = self.tokens.long(), self.length[:, None, None]  # the padding holds only used tokens
         penalty, size = given["repetition_penalty"][..., None], given["no_repeat"][..., None]
         used = scores.gather(2, tokens)
         scores.scatter_(2, tokens, torch.where(used < 0, used * penalty, used / penalty).to(scores.dtype))
-        repeats = (self.echo >= torch.where(size > 0, size - 1, torch.inf)) & (at < length)
+        repeats = (self.suffix_match >= torch.where(size > 0, size - 1, torch.inf)) & (at < length)
         scores.scatter_(2, torch.where(repeats, tokens, scores.shape[2] - 1), -torch.inf)
         scores[..., stop].masked_fill_(length[..., 0] < given["min_length"], -torch.inf)
         return scores
 
     def _extend(self, parents: Tensor, tokens: Tensor, here: Tensor) -> None:
         own = torch.arange(parents.shape[1], device=parents.device, dtype=torch.int8)[:, None]
-        self.tokens.copy_(torch.where(here, tokens, _of(self.tokens, parents)))
-        self.lineage.copy_(torch.where(here, own, _of(self.lineage, parents)))
-        self.echo[..., 1:] = torch.where(self.tokens == tokens, _of(self.echo, parents) + 1, 0)[..., :-1]
+        self.tokens.copy_(torch.where(here, tokens, _gather_beams(self.tokens, parents)))
+        self.indirection.copy_(torch.where(here, own, _gather_beams(self.indirection, parents)))
+        self.suffix_match[..., 1:] = torch.where(
+            self.tokens == tokens, _gather_beams(self.suffix_match, parents) + 1, 0
+        )[..., :-1]
 
 
-def _of(rows: Tensor, beams: Tensor) -> Tensor:
+def _gather_beams(rows: Tensor, beams: Tensor) -> Tensor:
     return rows if rows.shape[1] == 1 else rows.gather(1, beams[..., None].expand(-1, -1, rows.shape[2]))
 
 
-def _best(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
+def _grouped_topk(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """`topk`, in one pass over the vocabulary: the best tokens are in the groups with the best maxima."""
     groups = scores.unflatten(-1, (-1, VOCAB_GROUP))
     chosen = groups.amax(-1).topk(min(count, groups.shape[2])).indices

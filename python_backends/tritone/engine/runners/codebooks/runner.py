@@ -1,6 +1,6 @@
 """One scheduler step adds one position to each sequence, by four CUDA graphs.
 
-They read the groups among the inputs, run the backbone, sample text, and write groups. The host waits after
+They embed the inputs' groups, run the backbone, sample text, and sample groups. The host syncs after
 the third, so that the fourth runs only for the sequences whose token calls for a group.
 """
 
@@ -55,24 +55,24 @@ class CodebookRunner(Runner):
         codes, dtype = self._model.frames * self._model.channels, config.model_config.dtype
         with device:
             self._rows = torch.zeros(budget, BLOCKS + self._max_blocks, dtype=torch.int32)
-            self._given = torch.zeros(budget, 1 + codes, dtype=torch.int64)  # 1 + its row, or 0; its codes
-            self._vectors = torch.zeros(1 + budget, model.spec.width, dtype=dtype)
+            self._input_groups = torch.zeros(budget, 1 + codes, dtype=torch.int64)  # 1 + row or 0; codes
+            self._embeddings = torch.zeros(1 + budget, model.spec.width, dtype=dtype)
             self._hidden = torch.zeros(budget, model.spec.width, dtype=dtype)
             self._last = torch.zeros(slots, dtype=torch.int64)  # the row that each sequence samples from
             self._sampling = torch.zeros(slots, DRAWS + 1 + self._code_draws)
             self._tokens = torch.zeros(slots, dtype=torch.int64)
-            self._speaking = torch.zeros(slots, dtype=torch.int64)
+            self._audio_rows = torch.zeros(slots, dtype=torch.int64)
             self._codes = torch.zeros(slots, codes, dtype=torch.int64)
         self._sampler = sampler.GumbelSampler(device)
-        self._read = Graphed(self._read_groups, bucket_sizes(1, budget, per_doubling=1))
+        self._embed = Graphed(self._embed_groups, bucket_sizes(1, budget, per_doubling=1))
         self._transform = Graphed(self._transform_rows, bucket_sizes(1, budget, per_doubling=4))
         self._sample = Graphed(self._sample_text, bucket_sizes(1, slots))
-        self._write = Graphed(self._write_groups, bucket_sizes(1, slots, per_doubling=1))
+        self._sample_audio = Graphed(self._sample_groups, bucket_sizes(1, slots, per_doubling=1))
 
     @torch.inference_mode()
     def capture(self) -> None:
         pool = torch.cuda.graph_pool_handle()
-        for graphed in (self._sample, self._transform, self._read, self._write):
+        for graphed in (self._sample, self._transform, self._embed, self._sample_audio):
             graphed.capture(pool)
 
     @torch.inference_mode()
@@ -82,7 +82,7 @@ class CodebookRunner(Runner):
         if not counts:
             return GroupOutput(req_ids=[], req_id_to_index={})
         sequences = [self._sequences[name] for name in counts]
-        self._feed(sequences, list(counts.values()))
+        self._forward(sequences, list(counts.values()))
         ready = np.flatnonzero([sequence.computed == sequence.known for sequence in sequences])
         rows = np.full((len(counts), 1 + self._codes.shape[1]), -1, np.int32)
         if len(ready):
@@ -109,7 +109,7 @@ class CodebookRunner(Runner):
             if blocks is not None:
                 self._sequences[name].add_blocks(blocks[0])
 
-    def _feed(self, sequences: list[Sequence], counts: list[int]) -> None:
+    def _forward(self, sequences: list[Sequence], counts: list[int]) -> None:
         rows, parts, start = np.zeros((sum(counts), self._rows.shape[1]), np.int32), [], 0
         for sequence, count in zip(sequences, counts, strict=True):
             own, first = rows[start : start + count], sequence.computed
@@ -122,8 +122,8 @@ class CodebookRunner(Runner):
         upload(self._rows, rows, padded := self._transform.padded(len(rows)))
         if len(groups := np.flatnonzero(inputs[:, 0] == self._model.group_token)):
             given = np.column_stack([1 + groups, inputs[groups, 1:]])
-            upload(self._given, given, padded_groups := self._read.padded(len(groups)))
-            self._read(padded_groups)
+            upload(self._input_groups, given, padded_groups := self._embed.padded(len(groups)))
+            self._embed(padded_groups)
         self._transform(padded)
 
     def _generate(self, sequences: list[Sequence], last: Array) -> Array:
@@ -133,22 +133,22 @@ class CodebookRunner(Runner):
         self._sample(padded)
         rows = np.full((count, 1 + self._codes.shape[1]), -1, np.int32)
         rows[:, 0] = self._tokens[:count].cpu().numpy()
-        if len(speaking := np.flatnonzero(rows[:, 0] == self._model.group_token)):
-            upload(self._speaking, speaking, padded := self._write.padded(len(speaking)))
-            self._write(padded)
-            rows[speaking, 1:] = codes = self._codes[: len(speaking)].cpu().numpy()
-            rows[speaking[codes[:, 0] < 0], 0] = -1
+        if len(audio_rows := np.flatnonzero(rows[:, 0] == self._model.group_token)):
+            upload(self._audio_rows, audio_rows, padded := self._sample_audio.padded(len(audio_rows)))
+            self._sample_audio(padded)
+            rows[audio_rows, 1:] = codes = self._codes[: len(audio_rows)].cpu().numpy()
+            rows[audio_rows[codes[:, 0] < 0], 0] = -1
         return rows
 
-    def _read_groups(self, count: int) -> None:
-        codes = self._given[:count, 1:].unflatten(1, (self._model.frames, -1))
-        self._vectors.index_copy_(0, self._given[:count, 0], self._model.read_groups(codes))
+    def _embed_groups(self, count: int) -> None:
+        codes = self._input_groups[:count, 1:].unflatten(1, (self._model.frames, -1))
+        self._embeddings.index_copy_(0, self._input_groups[:count, 0], self._model.read_groups(codes))
 
     def _transform_rows(self, count: int) -> None:
         rows = self._rows[:count]
         metadata = RowMetadata(rows[:, POSITION].long(), rows[:, BLOCKS:], decoding=False)
         inputs = self._model.embed(
-            rows[:, TOKEN], metadata.positions, metadata.positions, self._vectors[1:][:count]
+            rows[:, TOKEN], metadata.positions, metadata.positions, self._embeddings[1:][:count]
         )
         with set_forward_context(metadata, self._config, num_tokens=count):
             self._hidden[:count] = self._model.latents(self._model.transform(inputs))
@@ -160,9 +160,9 @@ class CodebookRunner(Runner):
         tokens = self._sampler(logits, given[:, TEXT], None, given[:, DRAWS, None])
         self._tokens[:count] = torch.where(finite, tokens, -1)
 
-    def _write_groups(self, count: int) -> None:
-        speaking, channels = self._speaking[:count], self._model.channels
-        given, overflows = self._sampling[speaking], []
+    def _sample_groups(self, count: int) -> None:
+        audio_rows, channels = self._audio_rows[:count], self._model.channels
+        given, overflows = self._sampling[audio_rows], []
         settings = given[:, None, CODES].expand(-1, channels, -1).flatten(0, 1)
         draws = given[:, DRAWS + 1 :].unflatten(1, (-1, channels))
 
@@ -171,5 +171,5 @@ class CodebookRunner(Runner):
             own = draws[:, at].reshape(-1, 1)
             return self._sampler(logits.flatten(0, 1).float(), settings, None, own).view(count, channels)
 
-        codes = self._model.write_groups(self._hidden[self._last[speaking]], choose).flatten(1)
+        codes = self._model.write_groups(self._hidden[self._last[audio_rows]], choose).flatten(1)
         self._codes[:count] = torch.where(torch.stack(overflows, 1).isnan().any(1, keepdim=True), -1, codes)

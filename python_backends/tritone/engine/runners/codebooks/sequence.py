@@ -6,7 +6,7 @@ from tritone.core.tensors import Array
 from tritone.engine import sampler
 from tritone.engine.types import MAX_STOPS, GroupJob
 
-# The columns of what the sampler is told of a sequence at each step. Its random draws fill the rest.
+# The columns of a sequence's sampling parameters at each step. Its random draws fill the rest.
 TEXT, CODES = slice(0, sampler.SETTINGS), slice(sampler.SETTINGS, 2 * sampler.SETTINGS)
 STOPS = slice(CODES.stop, CODES.stop + MAX_STOPS)
 STOP_BIAS, DRAWS = STOPS.stop, STOPS.stop + 1
@@ -16,7 +16,7 @@ class Sequence:
     def __init__(self, job: GroupJob, vocab: int, code_draws: int) -> None:
         self.rows = np.empty((len(job.rows) + job.max_tokens, job.rows.shape[1]), np.int32)
         self.rows[: len(job.rows)] = job.rows
-        self.known, self.computed = len(job.rows), 0
+        self.known, self.computed = len(job.rows), 0  # the rows so far, and those in the KV cache
         self.blocks: Array = np.zeros(0, np.int32)
         self._may_stop_at = len(job.rows) + job.text.min_tokens
         self._random = np.random.default_rng(job.seed)

@@ -1,4 +1,4 @@
-"""One scheduler step is a prefill of new prompts, then several tokens for everyone.
+"""One scheduler step is a prefill of new prompts, then several decode steps for the whole batch.
 
 vLLM's own runners return to Python for every token of every request, which costs a model this small
 more than its arithmetic. Here a decode step samples and advances its own inputs on the device, so the
@@ -68,10 +68,10 @@ class TokenRunner(Runner):
         ids = list(step.num_scheduled_tokens)
         slots = np.array([sequences.slot_of[request_id] for request_id in ids], np.int64)
         counts = np.fromiter(step.num_scheduled_tokens.values(), np.int32, len(ids))
-        # A sequence's last known token is always fed by a decode step, so prompts need no output.
+        # A sequence's last known token is always fed by a decode step, so a prefill needs no logits.
         decoding = sequences.rows[slots, POSITION] + counts == sequences.known[slots]
-        self._run_prompts(slots, counts - decoding)
-        tokens, latents = self._generate(slots[decoding]) if decoding.any() else ([], None)
+        self._run_prefill(slots, counts - decoding)
+        tokens, latents = self._run_decode(slots[decoding]) if decoding.any() else ([], None)
 
         ids = [ids[index] for index in np.argsort(~decoding, kind="stable")]
         return TokenOutput(
@@ -81,7 +81,7 @@ class TokenRunner(Runner):
             latents=latents,
         )
 
-    def _run_prompts(self, slots: Array, counts: Array) -> None:
+    def _run_prefill(self, slots: Array, counts: Array) -> None:
         parts, total = [], 0
         for slot, count in zip(slots[counts > 0], counts[counts > 0].tolist(), strict=True):
             rows, prefix = self._sequences.take_prompt(slot, count)
@@ -93,7 +93,7 @@ class TokenRunner(Runner):
             upload(self._rows, np.concatenate(parts), padded)
             self._prefill(padded)
 
-    def _generate(self, slots: Array) -> tuple[list[list[int]], Array]:
+    def _run_decode(self, slots: Array) -> tuple[list[list[int]], Array]:
         sequences, count = self._sequences, len(slots)
         padded = self._decode.padded(count)
         rows = sequences.rows[slots]
@@ -104,12 +104,12 @@ class TokenRunner(Runner):
         upload(self._draws, sequences.draws[slots[:, None], upcoming])
         self._step.zero_()
 
-        # A sequence that ends early runs on to the end of the step. The scheduler drops the excess.
+        # A sequence that ends early is decoded to the end of the step. The scheduler drops the excess.
         steps = min(self._tokens_per_step, int((sequences.limit - sequences.known)[slots].max()))
         for _ in range(steps):
             self._decode(padded)
         self._host_latents[:count].copy_(self._latents[:count], non_blocking=True)
-        tokens = self._tokens[:count].cpu().numpy()[:, :steps]  # the step's one wait for the device
+        tokens = self._tokens[:count].cpu().numpy()[:, :steps]  # the step's one host sync
         sequences.advance(slots, tokens)
         return tokens.tolist(), self._host_latents.numpy()[:count]
 

@@ -41,7 +41,7 @@ class Sequences:
                 self._append_blocks(self.slot_of[request_id], blocks[0])
 
     def take_prompt(self, slot: int, count: int) -> tuple[Array, Array]:
-        """The rows of a sequence's next `count` known tokens, and the given embeddings among them."""
+        """The rows of a sequence's next `count` known tokens, and the prompt embeddings among them."""
         tokens, prefix = self._prompts[slot]
         start = self.rows[slot, POSITION]
         rows = np.tile(self.rows[slot], (count, 1))

@@ -23,5 +23,5 @@ class Checkpoint:
         self.not_followed = settings.not_followed(generation)
 
     def search_for(self, inputs: Tensors) -> Search:
-        """Its own settings, with a request's over them."""
+        """The checkpoint's generation settings, with a request's overrides."""
         return settings.override(self.search, inputs, self.config)

@@ -33,7 +33,7 @@ class Weights(weights.Weights):
 
 
 def build(ref: str, layers: Layers) -> tuple[Bart, Weights]:
-    """An unfilled model, and its weights."""
+    """The model, with no weights loaded, and its weights."""
     checkpoint = Checkpoint(ref)
     config, stored = checkpoint.config, Weights()
     for name, tensor in Weights.of_transformers(checkpoint.folder).items():
@@ -56,8 +56,8 @@ def _pad_vocabulary(stored: Weights, config: Config) -> None:
     """A file may hold a tied table under any of its names, and may lack the bias."""
     tied = next((name for name in _TABLES.values() if name in stored), _TABLES["shared"])
     padding = padded_vocab(config.vocab) - config.vocab
-    for user in ["shared"] if config.tied else ["encoder", "decoder", "head"]:
-        table = stored[_TABLES[user] if _TABLES[user] in stored else tied]
-        stored[f"tables.{user}"] = functional.pad(table, (0, 0, 0, padding))
+    for role in ["shared"] if config.tied else ["encoder", "decoder", "head"]:
+        table = stored[_TABLES[role] if _TABLES[role] in stored else tied]
+        stored[f"tables.{role}"] = functional.pad(table, (0, 0, 0, padding))
     bias = stored.get("final_logits_bias", torch.zeros(config.vocab)).flatten()
     stored["final_logits_bias"] = functional.pad(bias, (0, padding), value=-torch.inf)

@@ -1,4 +1,4 @@
-"""Generation settings under the names of `transformers`: a checkpoint's, and a request's over them."""
+"""Generation settings under the names of `transformers`: a checkpoint's, and a request's overrides."""
 
 from typing import Any
 
@@ -46,7 +46,7 @@ def of_checkpoint(raw: dict[str, Any], config: Config) -> Search:
 
 
 def not_followed(raw: dict[str, Any]) -> list[str]:
-    return [name for name, idle in _NOT_FOLLOWED.items() if raw.get(name) not in (None, [], idle)]
+    return [name for name, neutral in _NOT_FOLLOWED.items() if raw.get(name) not in (None, [], neutral)]
 
 
 def override(base: Search, inputs: Tensors, config: Config) -> Search:

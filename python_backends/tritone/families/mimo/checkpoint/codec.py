@@ -17,7 +17,7 @@ class Checkpoint:
 
     def weights(self, prefix: str) -> "Weights":
         """The tensors whose names start with `prefix`, without it. None is read until it is used."""
-        from tritone.checkpoints.weights import Weights  # an orchestrator needs the sizes, but not torch
+        from tritone.checkpoints.weights import Weights  # an entry model needs the sizes, but not torch
 
         class CodecWeights(Weights):
             family = "MiMo's audio tokenizer"

@@ -7,7 +7,7 @@ from typing import Any
 
 from tritone.core.errors import CheckpointError
 
-# The one value of each that is implemented, which is also what the reference takes an absent one for.
+# Settings with only one implemented value, which is also the reference's default.
 # `scale_embedding` and `max_audio_seconds` are not here because the reference's results never depend on them.
 _ONLY = {
     **{"activation_function": "gelu", "ln_type": "LayerNorm", "vocoder_padding": "same"},

@@ -24,9 +24,9 @@ class Config:
     vocab: int
     positions: int
     backbone: Stack
-    reader: Stack  # the input local transformer
-    writer: Stack  # the local transformer
-    causal_reader: bool
+    patch_encoder: Stack  # the input local transformer
+    patch_decoder: Stack  # the local transformer
+    causal_encoder: bool
     tied: bool
     group_size: int
     speech_vocab: tuple[int, ...]
@@ -69,15 +69,16 @@ def _config(raw: dict[str, Any]) -> Config:
     heads = Heads(
         count, raw.get("num_key_value_heads", count), raw.get("head_dim", width // count), theta, positions
     )
-    reader_width, group_size = raw.get("input_local_dim", raw["local_dim"]), raw["group_size"]
+    encoder_width, group_size = raw.get("input_local_dim", raw["local_dim"]), raw["group_size"]
     delays = per_channel("delay_pattern")
+    passes = group_size + max(delays)
     return Config(
         vocab=raw["vocab_size"],
         positions=positions,
         backbone=Stack(raw["num_hidden_layers"], width, heads, raw["intermediate_size"], eps),
-        reader=local(raw["input_local_layers"], reader_width, 4 * reader_width, group_size),
-        writer=local(raw["local_layers"], raw["local_dim"], raw["local_ffn_dim"], group_size + max(delays)),
-        causal_reader=not raw.get("input_full_attention", False),
+        patch_encoder=local(raw["input_local_layers"], encoder_width, 4 * encoder_width, group_size),
+        patch_decoder=local(raw["local_layers"], raw["local_dim"], raw["local_ffn_dim"], passes),
+        causal_encoder=not raw.get("input_full_attention", False),
         tied=raw.get("tie_word_embeddings", False),
         group_size=group_size,
         speech_vocab=per_channel("speech_vocab_size"),

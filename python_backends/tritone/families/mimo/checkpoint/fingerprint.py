@@ -7,7 +7,7 @@ _BLOCKS, _BLOCK_BYTES = 16, 4096
 
 
 def fingerprint(*folders: Path) -> str:
-    """Of each config.json, and of blocks spread through each file of weights."""
+    """A hash of each config.json, and of blocks spread through each file of weights."""
     digest = hashlib.sha256()
     for folder in folders:
         digest.update((folder / "config.json").read_bytes())

@@ -1,4 +1,4 @@
-"""The published layout's tensors under the names of `model.Mimo`."""
+"""The published layout's tensors under the names of `model.llm.Mimo`."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -46,7 +46,7 @@ class Joined(Mapping[str, Tensor]):
 
 
 def build(ref: str, layers: Layers) -> tuple[Mimo, Joined]:
-    """An unfilled model, and its weights."""
+    """The model, with no weights loaded, and its weights."""
     checkpoint = Checkpoint(ref)
     config, empty = checkpoint.config, checkpoint.tokenizer.empty
     stored = Weights.of_transformers(checkpoint.folder)
@@ -60,7 +60,7 @@ def build(ref: str, layers: Layers) -> tuple[Mimo, Joined]:
     used = {source for names in sources.values() for source in names}
     if unknown := sorted(name for name in stored.keys() - used if not _UNUSED.search(name)):
         raise CheckpointError(f"the checkpoint has {unknown[0]}, which its config.json has no place for")
-    Weights({name: _outline(name, own) for name, own in parts.items()}).matching(whole)
+    Weights({name: _meta_tensor(name, own) for name, own in parts.items()}).matching(whole)
     return Mimo(config, empty, layers), Joined(parts)
 
 
@@ -69,14 +69,14 @@ def _stored_names(name: str) -> list[str]:
     return [".".join([*path, part, kind]) for part in _STORED_AS.get(module, [module])]
 
 
-def _outline(name: str, parts: list[Tensor]) -> Tensor:
+def _meta_tensor(name: str, parts: list[Tensor]) -> Tensor:
     if len({part.shape[1:] for part in parts}) > 1:
         raise CheckpointError(f"the parts of {name} have shapes that do not fit each other")
     return torch.empty(sum(map(len, parts)), *parts[0].shape[1:], device="meta")
 
 
 def _stack_channels(stored: Weights, config: Config) -> None:
-    """An empty code reads as zero, and is never written."""
+    """Join the channels' tables. The empty code embeds as zero, and is never sampled."""
     rows = code_rows(config)
 
     def take(name: str, channel: int, width: int) -> Tensor:
@@ -89,11 +89,11 @@ def _stack_channels(stored: Weights, config: Config) -> None:
         return functional.pad(table, (0, 0, 0, rows - size))
 
     channels = range(config.channels)
-    embeddings = torch.stack([take("speech_embeddings", n, config.reader.width) for n in channels])
-    heads = torch.stack([take("local_transformer_lm_heads", n, config.writer.width) for n in channels])
-    bans = torch.zeros(config.channels, rows)
+    embeddings = torch.stack([take("speech_embeddings", n, config.patch_encoder.width) for n in channels])
+    heads = torch.stack([take("local_transformer_lm_heads", n, config.patch_decoder.width) for n in channels])
+    logit_bias = torch.zeros(config.channels, rows)
     for channel, empty in enumerate(config.empty_codes):
         embeddings[channel, empty] = 0
-        bans[channel, empty] = bans[channel, config.speech_vocab[channel] :] = -torch.inf
+        logit_bias[channel, empty] = logit_bias[channel, config.speech_vocab[channel] :] = -torch.inf
     stored["speech_embeddings.weight"] = embeddings.flatten(0, 1)
-    stored["code_head.weight"], stored["code_head.bias"] = heads.flatten(0, 1), bans.flatten()
+    stored["code_head.weight"], stored["code_head.bias"] = heads.flatten(0, 1), logit_bias.flatten()

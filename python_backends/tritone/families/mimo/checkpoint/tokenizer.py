@@ -36,7 +36,7 @@ class Tokenizer:
         added = self._bpe.get_added_tokens_decoder()
         self._ids = {token.content: number for number, token in added.items()}
         self._names = re.compile(f"({'|'.join(map(re.escape, sorted(self._ids, key=len, reverse=True)))})")
-        self._silent = {number for number, token in added.items() if token.special}
+        self._skipped = {number for number, token in added.items() if token.special}
         self._bpe.add_special_tokens(list(self._ids))  # so that a user's "<think>" stays text as well
         self.empty, self.eos = self._ids["<|empty|>"], self._ids[eos]
         self.size: int = max(self._bpe.get_vocab_size(False), max(added) + 1)
@@ -59,7 +59,7 @@ class Tokenizer:
 
     def detokenizer(self) -> bpe.Detokenizer:
         """It drops special tokens, and the unused ids that round the model's vocabulary up."""
-        return bpe.Detokenizer(self._bpe, self._silent)
+        return bpe.Detokenizer(self._bpe, self._skipped)
 
 
 def _prepare(tokenizer: tokenizers.Tokenizer, _settings: bpe.Settings) -> None:

@@ -1,4 +1,4 @@
-"""Log-mel rows to codes. A batch's pieces lie end to end, and no row ever sees another piece."""
+"""Log-mel rows to codes. A batch's pieces are packed, and no row attends to another piece."""
 
 import functools
 import itertools
@@ -48,16 +48,16 @@ class Features(nn.Module):
     def _transform(self, x: Tensor, lengths: list[int]) -> Tensor:
         config = self.config
         positions = torch.cat([torch.arange(length) for length in lengths]).to(x.device)
-        bounds = torch.tensor([0, *itertools.accumulate(lengths)], dtype=torch.int32, device=x.device)
+        cu_seqlens = torch.tensor([0, *itertools.accumulate(lengths)], dtype=torch.int32, device=x.device)
         head_size = config.d_model // config.encoder_attention_heads
         rotate = Rotation.at(positions, head_size, config.rope_theta, x.dtype)
-        attend = functools.partial(attend_packed, lengths=lengths, bounds=bounds)
-        skipped: Tensor | int = 0
+        attend = functools.partial(attend_packed, lengths=lengths, cu_seqlens=cu_seqlens)
+        skip: Tensor | int = 0
         for number, layer in enumerate(self.layers, 1):
             x = layer(x, rotate, attend)
             if number == config.encoder_skip_layer_id:
-                skipped = x
-        return self.layer_norm(x + skipped)
+                skip = x
+        return self.layer_norm(x + skip)
 
 
 def _convolve(conv: nn.Module, x: Tensor, lengths: list[int]) -> tuple[Tensor, list[int]]:

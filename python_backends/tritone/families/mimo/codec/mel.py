@@ -37,7 +37,7 @@ class Mel:
     def pieces(self, file: bytes, name: str, seconds: int | None = None) -> Iterator[Tensor]:
         """The [rows, mels] of a file, or of its first `seconds`, cut up. Errors call it `name`.
 
-        It is decoded as the pieces are taken.
+        The file is decoded lazily.
         """
         nfft, hop = self._config.nfft, self._config.hop_length
         blocks = reflected(self._samples(file, name, seconds), nfft // 2)

@@ -1,4 +1,4 @@
-"""Many callers' recordings through one encoder, a piece at a time."""
+"""Batches many requests' recordings for one encoder, a piece at a time."""
 
 import asyncio
 import collections
@@ -15,10 +15,10 @@ from tritone.families.mimo.codec.encoder import Piece
 from tritone.families.mimo.codec.mel import Mel
 from tritone.serving.batching import Batcher
 
-_PATIENCE = 0.1  # for each second that a piece lasts, it lets shorter ones go first for this long
+_SLACK_PER_SECOND = 0.1  # a piece's deadline grows with its length, so that short ones go first
 
 
-class Recordings:
+class RecordingBatcher:
     def __init__(
         self,
         mel: Mel,
@@ -30,7 +30,9 @@ class Recordings:
         """`readers` decode the files. `encode` gets up to `batch_seconds` of audio, or a single piece."""
         self._mel, self._readers = mel, readers
         self._batch_seconds, self._most_seconds = batch_seconds, most_seconds
-        self._batcher = Batcher(encode, lambda piece: self._seconds(piece.mel) / batch_seconds, lanes=1)
+        self._batcher = Batcher(
+            encode, lambda piece: self._seconds(piece.mel) / batch_seconds, max_in_flight=1
+        )
 
     async def encode(self, files: dict[str, bytes], channels: int, seconds: int | None = None) -> list[Array]:
         """The codes of each file, or of its first `seconds`. Errors call it by its key.
@@ -44,7 +46,7 @@ class Recordings:
         try:
             while read := await loop.run_in_executor(self._readers, next, pieces, None):
                 name, mel = read
-                due = time.monotonic() + _PATIENCE * self._seconds(mel)
+                due = time.monotonic() + _SLACK_PER_SECOND * self._seconds(mel)
                 codes[name].append(self._batcher.submit(Piece(mel, channels), due))
                 ahead.append((self._seconds(mel), codes[name][-1]))
                 while sum(lasts for lasts, _ in ahead) > self._batch_seconds:

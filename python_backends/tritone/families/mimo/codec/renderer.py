@@ -11,10 +11,10 @@ from tritone.families.mimo.checkpoint.codec import Checkpoint
 from tritone.families.mimo.checkpoint.codec_config import Config
 from tritone.families.mimo.codec.spans import PIECE, ROWS_PER_FRAME, Span, whole
 from tritone.families.mimo.codec.spectrograms import Pieces, Spectrograms
-from tritone.families.mimo.codec.streams import Streams, pages_for
+from tritone.families.mimo.codec.streams import StreamCache, pages_for
 from tritone.families.mimo.codec.waveforms import Waveforms
 from tritone.families.mimo.kernels.stack_packed import MAX_SEQUENCES
-from tritone.families.mimo.kernels.tiles import Runs
+from tritone.families.mimo.kernels.tiles import Ranges
 from tritone.families.mimo.model.codec_layers import Codebooks
 from tritone.families.mimo.model.decoder import Decoder
 
@@ -31,7 +31,7 @@ def default_cache_frames(config: Config, device: torch.device, dtype: torch.dtyp
 
 
 class Renderer:
-    """For one thread, except that any may ask for a `share`."""
+    """Not thread-safe, except for `batch_fraction`."""
 
     def __init__(
         self, checkpoint: Checkpoint, device: torch.device, dtype: torch.dtype, cache_frames: int = PIECE
@@ -39,7 +39,7 @@ class Renderer:
         if cache_frames < PIECE:
             raise ValueError(f"the vocoder's cache must hold at least {PIECE} frames, not {cache_frames}")
         self.config, self._device = checkpoint.config, device
-        self.streams = Streams(pages_for(cache_frames))
+        self.streams = StreamCache(pages_for(cache_frames))
         self.decoded = 0  # frames, counting again those that were rebuilt
         model, codebooks = Decoder.load(checkpoint, device, dtype), Codebooks(checkpoint, device)
         self._spectrograms = Spectrograms(model, codebooks, _PASS_FRAMES, self.streams.pages + 1)
@@ -52,11 +52,11 @@ class Renderer:
                 self(whole(np.zeros((frames, min(8, self.config.num_quantizers)), np.int32)) * count)
         self.decoded = 0
 
-    def share(self, span: Span) -> float:
-        """How much of one pass a span takes, as the cache stands."""
-        frames, (start, stop) = len(span.codes), self._waveforms.needs(span)
+    def batch_fraction(self, span: Span) -> float:
+        """The fraction of one pass that a span fills, given what is cached now."""
+        frames, (start, stop) = len(span.codes), self._waveforms.mel_range(span)
         return max(
-            (frames - self.streams.known(span)) / _PASS_FRAMES,
+            (frames - self.streams.cached_frames(span)) / _PASS_FRAMES,
             (stop - start) / _PASS_MELS,
             pages_for(frames) / self.streams.pages,
             1 / MAX_SEQUENCES,
@@ -64,26 +64,26 @@ class Renderer:
 
     @torch.inference_mode()
     def __call__(self, spans: list[Span]) -> list[Array]:
-        """In as few passes as hold them."""
+        """Each span's samples, in as few passes as possible."""
         samples: list[Array] = []
         while waiting := spans[len(samples) :]:
             with self._decoded(waiting) as pieces:
-                runs = Runs(*np.array([self._waveforms.needs(span) for span in pieces.spans]).T)
-                samples += self._waveforms(pieces.spans, self._spectrograms.read(pieces, runs), runs)
+                ranges = Ranges(*np.array([self._waveforms.mel_range(span) for span in pieces.spans]).T)
+                samples += self._waveforms(pieces.spans, self._spectrograms.read(pieces, ranges), ranges)
         return samples
 
     @torch.inference_mode()
     def statistics(self, piece: Array) -> Array:
-        """Those of one pass over it, as a span takes them."""
+        """The GroupNorm statistics of a whole piece, in the form of `Span.statistics`."""
         with self._decoded([Span(piece, 0, len(piece))]) as pieces:
             return self._spectrograms.statistics(pieces)[0].cpu().numpy()
 
     @contextlib.contextmanager
     def _decoded(self, waiting: list[Span]) -> Iterator[Pieces]:
-        """The first of them that fit one pass. If it fails, their states are dropped."""
+        """Decode as many of the first spans as fit one pass. If that fails, their states are dropped."""
         spans, states, filled = [], [], 0.0
         for span in waiting:
-            filled += self.share(span)
+            filled += self.batch_fraction(span)
             if filled > 1 or span.codes.shape[1] != waiting[0].codes.shape[1]:
                 break
             spans.append(span)
@@ -94,12 +94,12 @@ class Renderer:
                 self.streams.grow(state, len(span.codes))
             pieces = Pieces(spans, states, self._device)
             self._spectrograms.extend(pieces)
-            self.decoded += int((pieces.frames - pieces.known).sum())
+            self.decoded += int((pieces.frames - pieces.cached_frames).sum())
             yield pieces
             finished = True
         finally:
             for span, state in zip(spans, states, strict=True):
-                if finished and span.goes_on:
+                if finished and span.continues:
                     self.streams.keep(span, state)
                 else:
                     self.streams.drop(state)

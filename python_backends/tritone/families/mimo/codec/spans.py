@@ -21,19 +21,18 @@ MELS_PER_FRAME = ROWS_PER_FRAME * MELS_PER_ROW
 
 @dataclass(frozen=True)
 class Span:
-    """The frames from `start` to `stop` of a piece. A stream's come with `overlap` samples more."""
+    """The frames from `start` to `stop` of a piece. A streamed span gets `overlap` extra samples."""
 
     codes: Array  # the piece so far
     start: int
     stop: int
     stream: int | None = None  # without one, the piece is normalised as a whole
-    goes_on: bool = False
+    continues: bool = False
     statistics: Array | None = None  # each GroupNorm's mean and variance, in place of those measured
 
     def samples(self, config: Config) -> int:
-        return (self.stop - self.start) * config.samples_per_frame + (self.stream is not None) * overlap(
-            config
-        )
+        extra = 0 if self.stream is None else overlap(config)
+        return (self.stop - self.start) * config.samples_per_frame + extra
 
 
 def trimmed(config: Config) -> int:
@@ -42,24 +41,24 @@ def trimmed(config: Config) -> int:
 
 
 def overlap(config: Config) -> int:
-    """The samples over which a chunk fades into the next. The last row's window must reach well past them."""
+    """The samples over which a chunk crossfades into the next. The last window must reach well past them."""
     return trimmed(config) * 2 // 3
 
 
-def sounding(config: Config) -> tuple[int, int]:
-    """How many mel rows before a span, and after it, have windows that reach its samples."""
+def istft_context(config: Config) -> tuple[int, int]:
+    """How many mel rows before a span, and after it, have inverse STFT windows that reach its samples."""
     before, after = config.nfft - trimmed(config) - 1, trimmed(config) + overlap(config) - 1
     return before // config.hop_length, after // config.hop_length + 1
 
 
 def context(config: Config) -> tuple[int, int]:
     """How many mel rows before a span, and after it, can change its samples."""
-    (before, after), (left, right) = sounding(config), config.vocoder_attn_window_size
+    (before, after), (left, right) = istft_context(config), config.vocoder_attn_window_size
     return before + config.vocoder_num_layers * left, after + config.vocoder_num_layers * right
 
 
 def full_lookahead(config: Config) -> int:
-    """In frames. Later ones change a sample only through the statistics."""
+    """The receptive field ahead, in frames. Later frames matter only through the GroupNorm statistics."""
     return -(-context(config)[1] // MELS_PER_FRAME)
 
 
@@ -76,12 +75,12 @@ class Chunker:
         if not 0 <= lookahead <= full:
             raise InvalidArgumentError(f"lookahead must be from 0 to {full}, not {lookahead}")
         self._config, self._stream, self._lookahead = config, stream, lookahead
-        self._codes, self._asked = np.zeros((0, 0), np.int32), 0
+        self._codes, self._requested = np.zeros((0, 0), np.int32), 0
         self._tail = np.zeros(0, np.float32)
-        self._fade = np.hanning(2 * overlap(config) + 1)[overlap(config) : -1].astype(np.float32)
+        self._crossfade = np.hanning(2 * overlap(config) + 1)[overlap(config) : -1].astype(np.float32)
 
     def spans(self, codes: Array, last: bool) -> Iterator[Span]:
-        """Those that new frames make ready."""
+        """The spans that these new frames make ready."""
         if len(codes):
             check(codes, self._config)
             if len(self._codes) and codes.shape[1] != self._codes.shape[1]:
@@ -89,20 +88,20 @@ class Chunker:
             self._codes = np.concatenate([self._codes.reshape(-1, codes.shape[1]), codes], dtype=np.int32)
         while len(self._codes) >= PIECE or (last and len(self._codes)):
             piece, self._codes = self._codes[:PIECE], self._codes[PIECE:]
-            start, self._asked = self._asked, 0
+            start, self._requested = self._requested, 0
             if start < len(piece):
                 yield Span(piece, start, len(piece), self._stream)
-        if (stop := len(self._codes) - self._lookahead) > self._asked:
-            start, self._asked = self._asked, stop
-            yield Span(self._codes, start, stop, self._stream, goes_on=True)
+        if (stop := len(self._codes) - self._lookahead) > self._requested:
+            start, self._requested = self._requested, stop
+            yield Span(self._codes, start, stop, self._stream, continues=True)
 
     def join(self, span: Span, samples: Array) -> Array:
-        """The chunk to play. Its head fades in from what the chunk before it expected to follow."""
+        """The chunk to play. Its start is crossfaded with the overlap of the previous chunk."""
         length = (span.stop - span.start) * self._config.samples_per_frame
         chunk = samples.copy()
         if span.start:
-            head = chunk[: len(self._fade)]
-            head += self._fade * (self._tail - head)
+            head = chunk[: len(self._crossfade)]
+            head += self._crossfade * (self._tail - head)
         self._tail = chunk[length:].copy()
         return chunk[:length]
 
@@ -119,11 +118,11 @@ def check(codes: Array, config: Config) -> None:
 
 
 def pack(spans: list[Span]) -> Tensors:
-    """They must be all whole or all streamed, and have the same channels."""
+    """The spans must be all whole or all streamed, and have the same channels."""
     codes = [span.codes for span in spans]
     inputs = {"codes": np.concatenate(codes, dtype=np.int32), "lengths": tensors.lengths_of(codes)}
     if spans[0].stream is not None:
-        inputs["streams"] = np.array([(s.stream, s.start, s.stop, s.goes_on) for s in spans], np.int64)
+        inputs["streams"] = np.array([(s.stream, s.start, s.stop, s.continues) for s in spans], np.int64)
     return inputs
 
 
@@ -136,8 +135,8 @@ def unpack(inputs: Tensors, config: Config) -> list[Span]:
     if len(inputs["streams"]) != len(sequences):
         raise InvalidArgumentError("streams needs one row for each sequence in codes")
     spans = []
-    for codes, (stream, start, stop, goes_on) in zip(sequences, inputs["streams"].tolist(), strict=True):
+    for codes, (stream, start, stop, continues) in zip(sequences, inputs["streams"].tolist(), strict=True):
         if not 0 <= start < stop <= len(codes):
             raise InvalidArgumentError(f"streams asks for frames {start} to {stop} of {len(codes)}")
-        spans.append(Span(codes, start, stop, stream, bool(goes_on)))
+        spans.append(Span(codes, start, stop, stream, bool(continues)))
     return spans

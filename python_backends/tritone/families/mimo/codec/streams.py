@@ -1,4 +1,4 @@
-"""What is remembered of each stream. It is only a cache: a span's codes are enough to rebuild it."""
+"""Each stream's paged decoder state. It is only a cache: a span's codes are enough to rebuild it."""
 
 import math
 import time
@@ -27,7 +27,7 @@ class State:
     used: float = 0.0
 
 
-class Streams:
+class StreamCache:
     """Owns the pages from 1 to `pages`. A state is taken out for a pass, so that nothing evicts it."""
 
     def __init__(self, pages: int) -> None:
@@ -41,17 +41,17 @@ class Streams:
 
     @property
     def frames(self) -> int:
-        """The room in use."""
+        """The capacity in use, in frames."""
         return (self.pages - len(self._free)) * PAGE // ROWS_PER_FRAME
 
-    def known(self, span: Span) -> int:
+    def cached_frames(self, span: Span) -> int:
         """How many of a span's frames are decoded already."""
         state = self._states.get(span.stream)
         codes = span.codes[:0] if state is None else state.codes
         return len(codes) if np.array_equal(codes, span.codes[: len(codes)]) else 0
 
     def take(self, span: Span) -> State:
-        if self.known(span):
+        if self.cached_frames(span):
             return self._states.pop(span.stream)
         self.release([span.stream])
         return State(span.codes[:0])

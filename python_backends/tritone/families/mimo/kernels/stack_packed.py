@@ -1,4 +1,4 @@
-"""A stack of layers over many sequences at once. The only shape left for CUDA graphs is the total of rows."""
+"""A stack of layers over packed sequences, so that a CUDA graph fixes only the total number of rows."""
 
 from functools import partial
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from tritone.families.mimo.codec.spans import PIECE, ROWS_PER_FRAME
-from tritone.families.mimo.kernels.tiles import PAGE, TILE, Runs, Window, attend_in_torch, on
+from tritone.families.mimo.kernels.tiles import PAGE, TILE, Ranges, Window, attend_in_torch, to_device
 from tritone.families.mimo.model.decoder import Stack
 from tritone.nn.graphs import Graphed, bucket_sizes
 
@@ -36,16 +36,16 @@ class PackedStack:
             with torch.cuda.stream(torch.cuda.Stream()):
                 self._graphs.capture(torch.cuda.graph_pool_handle())
 
-    def __call__(self, rows: Tensor, runs: Runs, paging: tuple[Tensor, Tensor] | None = None) -> Tensor:
+    def __call__(self, rows: Tensor, ranges: Ranges, paging: tuple[Tensor, Tensor] | None = None) -> Tensor:
         """Valid until the next call. `paging` is each sequence's pages, and each row's entry in them."""
-        count, tiles = len(rows), runs.tiles(self._cached)
+        count, tiles = len(rows), ranges.tiles(self._cached)
         padded = self._graphs.padded(count)
-        self._rows[:count], self._positions[:count] = rows, on(self._device, runs.positions)
-        self._tiles[: len(tiles)], self._tiles[len(tiles) :] = on(self._device, tiles), 0
+        self._rows[:count], self._positions[:count] = rows, to_device(self._device, ranges.positions)
+        self._tiles[: len(tiles)], self._tiles[len(tiles) :] = to_device(self._device, tiles), 0
         if paging:
             tables, entries = paging
             self._tables[: len(tables), : tables.shape[1]] = tables
-            self._entries[:count], self._entries[count:padded] = entries, 0  # page 0 belongs to nobody
+            self._entries[:count], self._entries[count:padded] = entries, 0  # page 0 is for padding
         self._graphs(padded)
         return self._output[:count]
 

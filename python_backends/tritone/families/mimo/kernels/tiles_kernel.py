@@ -20,7 +20,7 @@ def _attend(
     right: tl.constexpr,
     heads: tl.constexpr,
     size: tl.constexpr,
-    lanes: tl.constexpr,
+    padded_size: tl.constexpr,
     page: tl.constexpr,
     rows: tl.constexpr,
     step: tl.constexpr,
@@ -30,31 +30,31 @@ def _attend(
     row, count, position = tl.load(tile), tl.load(tile + 1), tl.load(tile + 2)
     low = tl.maximum(tl.load(tile + 3), position - left)
     high = tl.minimum(tl.load(tile + 4), position + count + right)
-    home = tl.load(tile + 5)
-    line, channel = tl.arange(0, rows)[:, None], tl.arange(0, lanes)[None, :]
-    own, real = ((row + line) * heads + head) * size + channel, (line < count) & (channel < size)
-    q = tl.load(query + own, real, other=0.0)
-    peak, mass = tl.full([rows], -1e30, tl.float32), tl.zeros([rows], tl.float32)
-    total = tl.zeros([rows, lanes], tl.float32)
+    kv_base = tl.load(tile + 5)
+    line, channel = tl.arange(0, rows)[:, None], tl.arange(0, padded_size)[None, :]
+    own, mask = ((row + line) * heads + head) * size + channel, (line < count) & (channel < size)
+    q = tl.load(query + own, mask, other=0.0)
+    row_max, exp_sum = tl.full([rows], -1e30, tl.float32), tl.zeros([rows], tl.float32)
+    acc = tl.zeros([rows, padded_size], tl.float32)
     for start in range(low, high, step):
         at = start + tl.arange(0, step)
         inside = at < high
         if table_stride > 0:
-            entry = tl.load(tables + home * table_stride + at // page, inside, other=0) * page + at % page
+            entry = tl.load(tables + kv_base * table_stride + at // page, inside, other=0) * page + at % page
         else:
-            entry = home + at
+            entry = kv_base + at
         places = (entry.to(tl.int64)[:, None] * heads + head) * size + channel
-        wanted = inside[:, None] & (channel < size)
-        k, v = tl.load(keys + places, wanted, other=0.0), tl.load(values + places, wanted, other=0.0)
-        ahead = at[None, :] - (position + line)
-        visible = inside[None, :] & (ahead >= -left) & (ahead <= right)
+        kv_mask = inside[:, None] & (channel < size)
+        k, v = tl.load(keys + places, kv_mask, other=0.0), tl.load(values + places, kv_mask, other=0.0)
+        distance = at[None, :] - (position + line)
+        visible = inside[None, :] & (distance >= -left) & (distance <= right)
         score = tl.where(visible, tl.dot(q, tl.trans(k), input_precision="ieee") * size**-0.5, -float("inf"))
-        new_peak = tl.maximum(peak, tl.max(score, 1))
-        fade, weight = tl.exp(peak - new_peak), tl.exp(score - new_peak[:, None])
-        mass = mass * fade + tl.sum(weight, 1)
-        total = total * fade[:, None] + tl.dot(weight.to(q.dtype), v, input_precision="ieee")
-        peak = new_peak
-    tl.store(output + own, total / tl.maximum(mass, 1e-30)[:, None], real)
+        new_max = tl.maximum(row_max, tl.max(score, 1))
+        rescale, weight = tl.exp(row_max - new_max), tl.exp(score - new_max[:, None])
+        exp_sum = exp_sum * rescale + tl.sum(weight, 1)
+        acc = acc * rescale[:, None] + tl.dot(weight.to(q.dtype), v, input_precision="ieee")
+        row_max = new_max
+    tl.store(output + own, acc / tl.maximum(exp_sum, 1e-30)[:, None], mask)
 
 
 def attend_on_gpu(

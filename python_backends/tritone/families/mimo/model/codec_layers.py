@@ -65,16 +65,16 @@ class Codebooks:
 
     def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
         weights, config = checkpoint.weights("encoder.quantizer.vq.layers."), checkpoint.config
-        self._books = [
+        self._codebooks = [
             weights.shaped(f"{channel}._codebook.embed", (size, config.d_model)).to(device, torch.float32)
             for channel, size in enumerate(config.codebook_size)
         ]
-        self._squares = [book.square().sum(1) for book in self._books]
+        self._squares = [book.square().sum(1) for book in self._codebooks]
 
     def encode(self, rows: Tensor, channels: int) -> Tensor:
         """[frames, width] to the first `channels` codes of each frame."""
         residual, codes = rows.float(), []
-        for book, squares in zip(self._books[:channels], self._squares, strict=False):
+        for book, squares in zip(self._codebooks[:channels], self._squares, strict=False):
             # The squared distance, less the residual's own square, which is the same for every code.
             codes.append(torch.addmm(squares, residual, book.T, alpha=-2).argmin(1))
             residual = residual - book[codes[-1]]
@@ -82,7 +82,7 @@ class Codebooks:
 
     def decode(self, codes: Tensor) -> Tensor:
         """[..., channels] to [..., width]. The codes must be within their codebooks."""
-        rows = functional.embedding(codes[..., 0], self._books[0])
+        rows = functional.embedding(codes[..., 0], self._codebooks[0])
         for channel in range(1, codes.shape[-1]):
-            rows += functional.embedding(codes[..., channel], self._books[channel])
+            rows += functional.embedding(codes[..., channel], self._codebooks[channel])
         return rows

@@ -10,7 +10,7 @@ from tritone.families.mimo.checkpoint.codec import Checkpoint
 from tritone.families.mimo.checkpoint.codec_config import Config
 from tritone.families.mimo.model.codec_layers import Attend, Layer, Rotation
 
-_LOUDEST = 100
+_MAX_MAGNITUDE = 100
 
 
 class Upsampling(nn.Module):
@@ -51,7 +51,7 @@ class Stack(nn.Module):
 
 
 class Head(nn.Module):
-    """Rows to windowed stretches of samples, ready to be overlapped."""
+    """The inverse STFT head: rows to windows of samples, ready for overlap-add."""
 
     def __init__(self, width: int, nfft: int) -> None:
         super().__init__()
@@ -65,8 +65,8 @@ class Head(nn.Module):
         return torch.fft.irfft(torch.cat([unit, unit * 1j]), len(window)).to(window) * window
 
     def forward(self, rows: Tensor, basis: Tensor) -> Tensor:
-        level, phase = self.out(rows).chunk(2, 1)
-        magnitude = level.exp().clamp(max=_LOUDEST)
+        log_magnitude, phase = self.out(rows).chunk(2, 1)
+        magnitude = log_magnitude.exp().clamp(max=_MAX_MAGNITUDE)
         return torch.cat([magnitude * phase.cos(), magnitude * phase.sin()], 1) @ basis
 
 
@@ -88,7 +88,7 @@ class Decoder(Stack):
 
     @classmethod
     def load(cls, checkpoint: Checkpoint, device: torch.device, dtype: torch.dtype) -> Self:
-        """The two stacks take `dtype`. All that lies around them is float32."""
+        """The two stacks take `dtype`. Everything else is float32."""
         with torch.device("meta"):
             model = cls(checkpoint.config)
         checkpoint.weights("decoder.").fill(model)

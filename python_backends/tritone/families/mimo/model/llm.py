@@ -1,7 +1,7 @@
 """MiMo-Audio's language model: three Qwen2 stacks.
 
-The backbone takes one position for each text token or group. The reader makes one vector of a group, and the
-writer makes a group of one vector, with each channel some passes behind the one before.
+The backbone takes one position for each text token or group. The patch encoder embeds a group as one vector.
+The patch decoder samples a group from one hidden state, with a delay pattern across the channels.
 """
 
 from collections.abc import Callable
@@ -30,7 +30,7 @@ class Block(nn.Module):
         self.down_proj = layers.row_parallel(stack.inner, width, f"{name}.down_proj", bias=False)
 
     def forward(self, x: Tensor, residual: Tensor, *at: int) -> tuple[Tensor, Tensor]:
-        """The stream is `x + residual`. Each norm does that addition."""
+        """The residual stream is `x + residual`. Each norm does that addition."""
         x, residual = self.input_layernorm(x, residual)
         x, residual = self.post_attention_layernorm(self.o_proj(self.attend(self.qkv_proj(x), *at)), residual)
         return self.down_proj(self.gate(self.gate_up_proj(x))), residual
@@ -59,26 +59,26 @@ def code_rows(config: Config) -> int:
 
 class Mimo(GroupDecoder):
     def __init__(self, config: Config, empty: int, layers: Layers) -> None:
-        backbone, reader, writer = config.backbone, config.reader, config.writer
-        super().__init__(empty, config.group_size, config.channels, passes=writer.heads.positions)
+        backbone, encoder, decoder = config.backbone, config.patch_encoder, config.patch_decoder
+        super().__init__(empty, config.group_size, config.channels, passes=decoder.heads.positions)
         self.delays, self.code_rows, local = config.delays, code_rows(config), layers.unsharded()
         self.embed_tokens = nn.Embedding(config.vocab, backbone.width)
         self.model = Qwen2(backbone, layers, lambda name: layers.rotary_attention(backbone.heads, name))
         self.lm_head = nn.Linear(backbone.width, config.vocab, bias=False)
 
-        self.speech_embeddings = nn.Embedding(self.channels * self.code_rows, reader.width)
+        self.speech_embeddings = nn.Embedding(self.channels * self.code_rows, encoder.width)
         self.input_local_transformer = Qwen2(
-            reader, local, lambda _: RotaryAttention(reader.heads, config.causal_reader)
+            encoder, local, lambda _: RotaryAttention(encoder.heads, config.causal_encoder)
         )
-        self.speech_group_downcast = nn.Linear(self.frames * reader.width, backbone.width, bias=False)
+        self.speech_group_downcast = nn.Linear(self.frames * encoder.width, backbone.width, bias=False)
 
-        self.hidden_states_downcast = nn.Linear(backbone.width, writer.width, bias=False)
-        self.local_transformer = Qwen2(writer, local, lambda _: local.stepwise_attention(writer.heads))
-        self.code_head = nn.Linear(writer.width, self.channels * self.code_rows)  # its bias bans codes
+        self.hidden_states_downcast = nn.Linear(backbone.width, decoder.width, bias=False)
+        self.local_transformer = Qwen2(decoder, local, lambda _: local.stepwise_attention(decoder.heads))
+        self.code_head = nn.Linear(decoder.width, self.channels * self.code_rows)  # its bias masks codes
         self.speech_embeddings_to_local = (
             nn.Identity()
-            if reader.width == writer.width
-            else nn.Linear(reader.width, writer.width, bias=False)
+            if encoder.width == decoder.width
+            else nn.Linear(encoder.width, decoder.width, bias=False)
         )
 
     def embed(self, tokens: Tensor, positions: Tensor, origins: Tensor, prefix: Tensor | None) -> Tensor:

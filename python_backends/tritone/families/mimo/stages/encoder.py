@@ -14,7 +14,7 @@ from tritone.core.errors import InvalidArgumentError, TooLargeError
 from tritone.core.tensors import Array, Tensors
 from tritone.families.mimo.codec.encoder import Encoder, Piece
 from tritone.families.mimo.codec.mel import Mel
-from tritone.families.mimo.codec.recordings import Recordings
+from tritone.families.mimo.codec.recordings import RecordingBatcher
 from tritone.families.mimo.stages import open_codec
 
 _CHANNELS = 8  # as many as the published language model uses
@@ -35,7 +35,7 @@ class EncoderModel(DeviceModel):
         self._readers = ThreadPoolExecutor(_READERS, initializer=instance.use_torch)
         batch_seconds = instance.number("max_batch_seconds", 120 if device.type == "cuda" else 60)
         most_seconds = instance.number("max_audio_seconds", 4 * 3600)
-        self._recordings = Recordings(mel, self._encode, self._readers, batch_seconds, most_seconds)
+        self._recordings = RecordingBatcher(mel, self._encode, self._readers, batch_seconds, most_seconds)
         if device.type == "cuda":
             self.thread.submit(self._warm_up, mel).result()
 

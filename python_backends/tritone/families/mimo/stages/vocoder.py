@@ -33,7 +33,7 @@ class VocoderModel(DeviceModel):
         idle_seconds = instance.number("mimo_cache_seconds", 10)
         self._renderer = Renderer(checkpoint, device, dtype, frames)
         self.thread.submit(self._renderer.warm_up).result()
-        self._batcher = Batcher(self._render, self._renderer.share, lanes=1)
+        self._batcher = Batcher(self._render, self._renderer.batch_fraction, max_in_flight=1)
 
         metrics = self.metrics
         self._streams = metrics.gauge("vocoder_streams", "Streams whose state is cached")
@@ -50,22 +50,22 @@ class VocoderModel(DeviceModel):
             due = deadline(request)
             audio += await asyncio.gather(*(self._batcher.submit(span, due) for span in wanted))
         if "release" in inputs:
-            await self._in_turn(partial(self._renderer.streams.release, inputs["release"].tolist()))
+            await self._on_cache(partial(self._renderer.streams.release, inputs["release"].tolist()))
         return {
             "audio": np.concatenate(audio),
             "sample_rate": np.array([self._config.sampling_rate], np.int32),
         }
 
     async def _render(self, batch: list[Span], due: float) -> list[Array]:
-        return await self._in_turn(partial(self._renderer, batch))
+        return await self._on_cache(partial(self._renderer, batch))
 
     async def _expire(self, seconds: float) -> None:
         while True:
             await asyncio.sleep(1)
-            await self._in_turn(partial(self._renderer.streams.expire, seconds))
+            await self._on_cache(partial(self._renderer.streams.expire, seconds))
 
-    async def _in_turn(self, work: Callable[[], _Result]) -> _Result:
-        """On the one thread that may change the cache."""
+    async def _on_cache(self, work: Callable[[], _Result]) -> _Result:
+        """Run `work` on the one thread that may change the cache, and update the metrics."""
         try:
             return await self.on_device(work)
         finally:

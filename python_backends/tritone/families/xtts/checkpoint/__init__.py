@@ -1,6 +1,6 @@
 """Everything that a stage reads from one checkpoint, each part on first use.
 
-The imports wait too: not every stage needs torch, and the command may have neither it nor `tokenizers`.
+The imports are lazy too: not every stage needs torch, and the command may have neither it nor `tokenizers`.
 """
 
 from functools import cached_property

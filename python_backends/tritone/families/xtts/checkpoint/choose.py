@@ -20,6 +20,6 @@ def choose_model(ref: str | None) -> str:
 
 
 def name_model(ref: str | None) -> str:
-    """Another machine opens it, so a hub id is not downloaded here and a path must not be relative."""
+    """For an export. Another machine opens it, so a hub id is not downloaded and a path is made absolute."""
     ref = ref or BUILT_IN
     return ref if ref == BUILT_IN or hub.is_hub_id(ref) else locate(ref).ref

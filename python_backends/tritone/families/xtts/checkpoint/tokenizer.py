@@ -19,8 +19,8 @@ from tritone.text.types import Segment
 
 _CACHED_WORDS = 16_384
 _TAGS = {code: "[zh-cn]" if code == "zh" else f"[{code}]" for code in LIMITS}
-# For a vocabulary that lacks them, these have a better stand-in than their nearest ASCII.
-_STAND_INS = {"—": ", ", "–": ", ", "/": " ", "´": "'"} | dict.fromkeys("«»‹›¿¡", "")
+# For a vocabulary that lacks them, these have a better fallback than their nearest ASCII.
+_FALLBACKS = {"—": ", ", "–": ", ", "/": " ", "´": "'"} | dict.fromkeys("«»‹›¿¡", "")
 
 
 class Tokenizer:
@@ -66,8 +66,8 @@ class Tokenizer:
     def _encode(self, reading: str, code: str) -> Array:
         text = romanize(reading, code)
         if not self._characters.issuperset(text):
-            stand_ins = {ord(lacking): self._stand_in(lacking) for lacking in set(text) - self._characters}
-            text = " ".join(text.translate(stand_ins).split()).replace(" ,", ",")
+            fallbacks = {ord(lacking): self._fallback(lacking) for lacking in set(text) - self._characters}
+            text = " ".join(text.translate(fallbacks).split()).replace(" ,", ",")
         ids: list[int] = []
         for word in text.split(" "):
             ids += self._spaced_word(word)
@@ -77,10 +77,10 @@ class Tokenizer:
     def _encode_spaced(self, word: str) -> list[int]:
         return self._bpe.encode(f"[SPACE]{word}", add_special_tokens=False).ids
 
-    def _stand_in(self, character: str) -> str:
+    def _fallback(self, character: str) -> str:
         """A letter without its accents, or else the nearest that the vocabulary has."""
         from anyascii import anyascii
 
         base = unicodedata.normalize("NFD", character)[0]
-        nearest = base if base in self._characters else _STAND_INS.get(character, anyascii(character).lower())
+        nearest = base if base in self._characters else _FALLBACKS.get(character, anyascii(character).lower())
         return "".join(known for known in nearest if known in self._characters)

@@ -25,7 +25,7 @@ class Weights(shared.Weights):
     family = "XTTS-v2"
 
     def under(self, prefix: str) -> Self:
-        """With weight norm folded in."""
+        """As in the base class, with weight norm folded in."""
         part = super().under(prefix)
         for name in list(part):
             for length_name, direction_name in _WEIGHT_NORM.items():

@@ -48,7 +48,7 @@ class RowUpsampling(nn.Module):
 
 
 def in_rows(vocoder: Vocoder) -> Vocoder:
-    """Replaces its layers, if they are wide enough to gain by it."""
+    """Swap the vocoder's convolutions for these, if it is wide enough to gain by it."""
     if vocoder.conv_post.in_channels < _FEWEST_CHANNELS:
         return vocoder
     for name, layer in list(vocoder.named_modules()):

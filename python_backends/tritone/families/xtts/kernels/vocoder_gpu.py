@@ -1,6 +1,6 @@
 """The vocoder on a GPU, for many windows at once.
 
-The windows lie end to end in one sequence, with a short gap after each that is zeroed at every layer.
+The windows are packed into one sequence, with a short gap after each that is zeroed at every layer.
 So each sees exactly the zero padding that it would see alone, no work goes into padding windows to one
 length, and the only shape left for CUDA graphs to fix is the total.
 """
@@ -59,16 +59,16 @@ class PackedVocoder:
         return self._samples[: count * SAMPLES_PER_FRAME]
 
     def _run(self, count: int) -> None:
-        """`Vocoder.forward`, except that each value is stored after the leaky ReLU that awaits it."""
+        """`Vocoder.forward`, except that each value is stored after the leaky ReLU that follows it."""
         owners = self._owners[:count]
         x = convolve(self._frames[:count], self._pre, self._layer_biases[0], owners)
         for stage, factor in enumerate(UPSAMPLING):
             x = convolve(x, self._ups[stage], self._layer_biases[stage + 1], owners).view(len(x) * factor, -1)
-            x = self._mix(x, owners, stage)
+            x = self._resblocks(x, owners, stage)
         y = convolve(x, *self._post, owners, slope=1.0, dtype=torch.float32)
         torch.tanh(y[:, 0], out=self._samples[: len(y)])
 
-    def _mix(self, x: Tensor, owners: Tensor, stage: int) -> Tensor:
+    def _resblocks(self, x: Tensor, owners: Tensor, stage: int) -> Tensor:
         """The mean of a stage's residual blocks."""
         mean = {"scale": 1 / len(KERNELS), "slope": SLOPE if stage < len(UPSAMPLING) - 1 else LAST_SLOPE}
         total: Any = None

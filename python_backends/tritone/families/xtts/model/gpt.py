@@ -109,7 +109,7 @@ def voice_rows(weights: Weights) -> int:
 
 
 def build(ref: str, layers: Layers) -> tuple[Gpt, Weights]:
-    """An unfilled model, and its weights."""
+    """The model, with no weights loaded, and its weights."""
     checkpoint = Checkpoint(ref)
     stored = checkpoint.weights()
     if (depth := stored.count("gpt.gpt.h.")) > checkpoint.config.layers:

@@ -26,7 +26,7 @@ class VocoderModel(DeviceModel):
         device, dtype = instance.use_torch()
         capacity = instance.number("max_frames", 4096 if device.type == "cuda" else 512)
         self._renderer = Renderer(checkpoint, device, dtype, capacity)
-        self._batcher = Batcher(self._render, self._renderer.share, lanes=1)
+        self._batcher = Batcher(self._render, self._renderer.batch_fraction, max_in_flight=1)
 
     async def answer(self, request: Request) -> Tensors:
         wanted = windows.unpack(request.inputs, self._config, self._renderer.speaker_width)

@@ -62,7 +62,7 @@ class VoicesModel(BlockingModel):
         return _rows([])
 
     def _describe(self) -> tuple[str, list[str]]:
-        """Asked each time, since that model can be reloaded with another checkpoint."""
+        """The fingerprint and built-in voices. Not cached: xtts_conditioning can be reloaded with others."""
         outputs = wire.call(
             self._conditioning, {"describe": np.array([True])}, ("checkpoint", "builtin_voices")
         )

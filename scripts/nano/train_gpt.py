@@ -1,4 +1,4 @@
-"""Teaches the GPT to read, and then to hold the sound of what it reads in its latents."""
+"""Trains the GPT: first on next-token prediction, then also to predict mel frames from its latents."""
 
 import random
 from collections.abc import Callable, Iterator
@@ -9,7 +9,7 @@ import identity
 import numpy as np
 import teacher
 import torch
-from corpus import LENGTHS, SHARES, Recording
+from corpus import BUCKET_WEIGHTS, LENGTHS, Recording
 from fitting import DEVICE, Optimiser, fit, graphed, mixed_precision
 from phrases import FRAMES_PER_TOKEN, HOLDS, Lexicon, Phrase
 from torch import Tensor, nn
@@ -25,7 +25,7 @@ from tritone.families.xtts.model.gpt import Gpt
 _BATCH_TOKENS = 32_768 if DEVICE.type == "cuda" else 1024
 _WIDTHS = [136, 280, 640]  # of a row, for each of LENGTHS
 _ORIGIN, _END, _VOICE, _IDS = range(4)  # a row's columns
-_HEARD_SHARE = 5  # one row in so many has a recording, in the second phase
+_RECORDED_ONE_IN = 5  # one row in so many has a recording, in the second phase
 
 
 class Rows(torch.utils.data.IterableDataset[tuple[int, Tensor]]):
@@ -46,18 +46,18 @@ class Rows(torch.utils.data.IterableDataset[tuple[int, Tensor]]):
         return [len(prompt) - 1, len(ids) - 1, voice, *ids]
 
     def __iter__(self) -> Iterator[tuple[int, Tensor]]:
-        lexicon, chance = Lexicon(self._folder / "lexicon.json"), random.Random(torch.initial_seed())
+        lexicon, rng = Lexicon(self._folder / "lexicon.json"), random.Random(torch.initial_seed())
         while True:
-            [kind] = chance.choices(range(len(LENGTHS)), SHARES)
+            [bucket] = rng.choices(range(len(LENGTHS)), BUCKET_WEIGHTS)
             rows: list[list[int]] = []
-            while len(rows) < _BATCH_TOKENS // _WIDTHS[kind]:
-                phrase = lexicon.phrase(chance, *LENGTHS[kind])
-                if _fits(row := self.row(phrase, chance.randrange(len(teacher.VOICES))), kind):
+            while len(rows) < _BATCH_TOKENS // _WIDTHS[bucket]:
+                phrase = lexicon.phrase(rng, *LENGTHS[bucket])
+                if _fits(row := self.row(phrase, rng.randrange(len(teacher.VOICES))), bucket):
                     rows.append(row)
-            yield kind, torch.from_numpy(_padded(rows, kind))
+            yield bucket, torch.from_numpy(_padded(rows, bucket))
 
 
-class Reader(nn.Module):
+class GptTrainer(nn.Module):
     """The GPT, with a head that predicts the spectrum. The head serves only to shape the latents."""
 
     def __init__(self, gpt: Gpt, rows: Rows) -> None:
@@ -76,10 +76,10 @@ class Reader(nn.Module):
         fit(optimiser, self._steps(optimiser, batches, corpus()), seconds[1], (0.5, 0))
 
     @torch.no_grad()
-    def hear(self, recordings: list[Recording]) -> Iterator[tuple[Recording, Tensor]]:
+    def with_latents(self, recordings: list[Recording]) -> Iterator[tuple[Recording, Tensor]]:
         """Each recording with its latents."""
-        for kind in range(len(LENGTHS)):
-            own, rows = self._table(recordings, kind)
+        for bucket in range(len(LENGTHS)):
+            own, rows = self._table(recordings, bucket)
             for start in range(0, len(own), 256):
                 latents = self._latents(batch := rows[start : start + 256])
                 for recording, row, (origin, end) in zip(
@@ -90,16 +90,18 @@ class Reader(nn.Module):
     def _latents(self, rows: Tensor) -> Tensor:
         ids = rows[:, _IDS:-1]
         positions = torch.arange(ids.shape[1], device=DEVICE).expand_as(ids)
-        voices = identity.blurred(self._voices, rows[:, _VOICE])
+        voices = identity.perturbed(self._voices, rows[:, _VOICE])
         prefix = functional.pad(voices, (0, 0, 0, ids.shape[1] - VOICE_ROWS))
         hidden = self.gpt.embed(ids, positions, rows[:, _ORIGIN, None], prefix)
         with mixed_precision():
             return self.gpt.latents(self.gpt.transform(hidden))
 
-    def _table(self, recordings: list[Recording], kind: int) -> tuple[list[Recording], Tensor]:
-        pairs = [(each, self._rows.row(each.phrase, each.voice)) for each in recordings if each.kind == kind]
-        pairs = [pair for pair in pairs if _fits(pair[1], kind)]
-        return [each for each, _ in pairs], torch.from_numpy(_padded([row for _, row in pairs], kind)).to(
+    def _table(self, recordings: list[Recording], bucket: int) -> tuple[list[Recording], Tensor]:
+        pairs = [
+            (each, self._rows.row(each.phrase, each.voice)) for each in recordings if each.bucket == bucket
+        ]
+        pairs = [pair for pair in pairs if _fits(pair[1], bucket)]
+        return [each for each, _ in pairs], torch.from_numpy(_padded([row for _, row in pairs], bucket)).to(
             DEVICE
         )
 
@@ -107,41 +109,41 @@ class Reader(nn.Module):
         self, optimiser: Optimiser, batches: Iterator[tuple[int, Tensor]], recordings: list[Recording]
     ) -> Iterator[Tensor]:
         steps: dict[int, tuple[Tensor, Callable[[], Tensor]]] = {}
-        for kind, rows in batches:
-            if kind not in steps:
+        for bucket, rows in batches:
+            if bucket not in steps:
                 buffer = rows.to(DEVICE)
-                own, table = self._table(recordings, kind)
-                steps[kind] = (
+                own, table = self._table(recordings, bucket)
+                steps[bucket] = (
                     buffer,
                     graphed(optimiser, partial(self._losses, buffer, table, _spectra(own, table))),
                 )
-            steps[kind][0].copy_(rows, non_blocking=True)
-            yield steps[kind][1]()
+            steps[bucket][0].copy_(rows, non_blocking=True)
+            yield steps[bucket][1]()
 
     def _losses(self, rows: Tensor, table: Tensor, spectra: Tensor) -> Tensor:
-        heard = -(-len(rows) // _HEARD_SHARE) if len(table) else 0
-        picks = torch.randint(max(1, len(table)), (heard,), device=DEVICE)
-        rows = torch.cat([table[picks], rows[heard:]])
+        recorded = -(-len(rows) // _RECORDED_ONE_IN) if len(table) else 0
+        picks = torch.randint(max(1, len(table)), (recorded,), device=DEVICE)
+        rows = torch.cat([table[picks], rows[recorded:]])
         latents = self._latents(rows)
         positions = torch.arange(latents.shape[1], device=DEVICE)
         audio = ((rows[:, _ORIGIN, None] <= positions) & (positions < rows[:, _END, None])).float()
         with mixed_precision():
-            logits, predicted = self.gpt.logits(latents).float(), self.spectrum(latents[:heard]).float()
-        total = logits.logsumexp(-1)
-        surprise = total - logits.gather(2, rows[:, _IDS + 1 :, None])[..., 0]
+            logits, predicted = self.gpt.logits(latents).float(), self.spectrum(latents[:recorded]).float()
+        log_z = logits.logsumexp(-1)
+        cross_entropy = log_z - logits.gather(2, rows[:, _IDS + 1 :, None])[..., 0]
         # With the best logit near zero, a caller's repetition penalty, which scales it, does little harm.
-        level = 0.02 * total.square()
+        z_loss = 0.02 * log_z.square()
         spectrum = (predicted - spectra[picks]).abs().mean(-1)
-        losses = (surprise, audio), (level, audio), (spectrum, audio[:heard])
+        losses = (cross_entropy, audio), (z_loss, audio), (spectrum, audio[:recorded])
         return torch.stack([(loss * mask).sum() / mask.sum().clamp(min=1) for loss, mask in losses])
 
 
-def _fits(row: list[int], kind: int) -> bool:
-    return row[_END] <= _WIDTHS[kind]
+def _fits(row: list[int], bucket: int) -> bool:
+    return row[_END] <= _WIDTHS[bucket]
 
 
-def _padded(rows: list[list[int]], kind: int) -> Array:
-    table = np.zeros((len(rows), _IDS + _WIDTHS[kind] + 1), np.int64)
+def _padded(rows: list[list[int]], bucket: int) -> Array:
+    table = np.zeros((len(rows), _IDS + _WIDTHS[bucket] + 1), np.int64)
     for target, row in zip(table, rows, strict=True):
         target[: len(row)] = row
     return table

@@ -1,4 +1,4 @@
-"""Word error rate: what Whisper hears in a server's speech, against the text that was sent."""
+"""Word error rate: Whisper's transcript of a server's speech, against the text that was sent."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,8 +15,8 @@ _RATE = 16000
 _BATCH = 8
 
 
-def recite(url: str, workload: Workload, concurrency: int) -> list[Audio]:
-    """Each text once. The voices take turns and the seeds are fixed, so that two runs can be compared."""
+def synthesize(url: str, workload: Workload, concurrency: int) -> list[Audio]:
+    """Speak each text once. The voices rotate and the seeds are fixed, so that two runs can be compared."""
 
     def speak(number: int) -> Audio:
         request = workload.request_for(workload.texts[number], workload.voices[number % len(workload.voices)])
@@ -29,7 +29,7 @@ def recite(url: str, workload: Workload, concurrency: int) -> list[Audio]:
         return list(threads.map(speak, range(len(workload.texts))))
 
 
-class Listener:
+class Transcriber:
     def __init__(self, whisper: str) -> None:
         """`whisper` is a hub id or a folder."""
         try:
@@ -48,18 +48,18 @@ class Listener:
         )
         self._model.to("cuda" if torch.cuda.is_available() else "cpu")
 
-    def hear(self, speech: Sequence[Audio]) -> list[str]:
-        return [text for at in range(0, len(speech), _BATCH) for text in self._hear(speech[at : at + _BATCH])]
+    def transcribe(self, speech: Sequence[Audio]) -> list[str]:
+        return [text for at in range(0, len(speech), _BATCH) for text in self._run(speech[at : at + _BATCH])]
 
     def score(self, texts: Sequence[str], heard: Sequence[str]) -> dict[str, Any]:
         """Both sides go through Whisper's normaliser, so that case, marks and spellings do not count."""
-        meant, got = ([self._processor.tokenizer.normalize(text) for text in side] for side in (texts, heard))
+        refs, hyps = ([self._processor.tokenizer.normalize(text) for text in side] for side in (texts, heard))
         return {
-            "word_error_rate": self._align(meant, got).wer,
-            "misheard": [[texts[n], heard[n].strip()] for n in range(len(texts)) if meant[n] != got[n]],
+            "word_error_rate": self._align(refs, hyps).wer,
+            "misheard": [[texts[n], heard[n].strip()] for n in range(len(texts)) if refs[n] != hyps[n]],
         }
 
-    def _hear(self, speech: Sequence[Audio]) -> list[str]:
+    def _run(self, speech: Sequence[Audio]) -> list[str]:
         waves = [self._resample(audio.samples, audio.sample_rate, _RATE) for audio in speech]
         options: dict[str, Any] = {}
         if long := any(audio.seconds > 30 for audio in speech):  # Whisper's window

@@ -7,20 +7,20 @@ from collections.abc import Callable, Iterator
 
 from tritone_client.errors import Cancelled
 
-MOST = 32  # about 150 segments
+MAX_IN_FLIGHT = 32  # about 150 segments
 # Parts in flight share the server, so the time that one takes is also what an interruption would lose.
 _QUICK_SECONDS, _SLOW_SECONDS = 10, 30
 
 
-class Pace:
+class AdaptiveLimit:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self.limit = 1
         self._clock, self._changed = clock, threading.Condition()
         self._started, self._running, self._stopped = 0, 0, False
 
     @contextlib.contextmanager
-    def turn(self, number: int) -> Iterator[None]:
-        """Turns start in order, from 0. None starts after a failure."""
+    def slot(self, number: int) -> Iterator[None]:
+        """Slots are granted in order of `number`, from 0. None is granted after a failure."""
         with self._changed:
             self._changed.wait_for(lambda: self._stopped or (number == self._started and self._has_room()))
             if self._stopped:
@@ -37,9 +37,8 @@ class Pace:
         seconds = self._clock() - began
         with self._changed:
             self._running -= 1
-            self.limit = min(
-                max(self.limit + (seconds < _QUICK_SECONDS) - (seconds > _SLOW_SECONDS), 1), MOST
-            )
+            change = (seconds < _QUICK_SECONDS) - (seconds > _SLOW_SECONDS)
+            self.limit = min(max(self.limit + change, 1), MAX_IN_FLIGHT)
             self._changed.notify_all()
 
     def stop(self) -> None:

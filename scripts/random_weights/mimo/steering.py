@@ -1,10 +1,10 @@
-"""A random model never speaks. These edits give it the habit, and leave every size and cost as it is.
+"""A random model never emits audio. These edits to its weights make it, and change no size or cost.
 
-The first few dimensions of each stack are set aside: no layer writes to them, so whatever the embeddings put
+The first few dimensions of each stack are reserved: no layer writes to them, so whatever the embeddings put
 there reaches the heads.
 """
 
-from random_weights.mimo.drawing import Tensors
+from random_weights.mimo.initializer import Tensors
 from random_weights.mimo.vocabulary import Vocabulary
 
 RUN = 5  # the real model says this many text tokens, then as many groups, and so on
@@ -13,17 +13,17 @@ _EMPTY_BIAS, _STOP_BIAS = 17.0, -21.0
 _MARGIN = 60.0
 
 
-def chatter(tensors: Tensors, vocabulary: Vocabulary) -> None:
+def mix_at_random(tensors: Tensors, vocabulary: Vocabulary) -> None:
     """Half text and half audio in no order, as the prompt decides, with a stop after some tens of positions.
 
     Dimension 0 is a constant, so the head's first column is a bias. Dimensions 1 and 2 vary with the last
-    token or code, and sway the choice of audio and of a stop, so that no prompt gets stuck in one habit.
+    token or code, and shift the logits of audio and of a stop, so that no prompt gets stuck in one mode.
     """
     embed, codes = tensors["model.embed_tokens.weight"], tensors["speech_embeddings.0.weight"]
-    sways = [(table, table[:, 1:3] / table.std()) for table in (embed, codes)]
-    _set_aside(tensors, 3)
-    for table, sway in sways:
-        table[:, 0], table[:, 1:3] = 1, sway
+    signals = [(table, table[:, 1:3] / table.std()) for table in (embed, codes)]
+    _reserve_dimensions(tensors, 3)
+    for table, signal in signals:
+        table[:, 0], table[:, 1:3] = 1, signal
     embed[vocabulary.fillers.stop :, 1:3] = 0
     tensors["speech_group_downcast.weight"][:3, :3].fill_diagonal_(1.5)
 
@@ -35,14 +35,14 @@ def chatter(tensors: Tensors, vocabulary: Vocabulary) -> None:
         head[stop, 0], head[stop, 2] = _STOP_BIAS, 20
 
 
-def keep_rhythm(tensors: Tensors, vocabulary: Vocabulary) -> None:
+def interleave(tensors: Tensors, vocabulary: Vocabulary) -> None:
     """After any prompt: RUN text tokens and RUN groups in turn, without end, at any usual temperature.
 
-    The dimensions set aside hold the step of that cycle, one-hot. A text token shows its step by which share
-    of the fillers it is from, and a group by its first code's remainder. Within those, the draw is free.
+    The reserved dimensions hold the step of that cycle, one-hot. A text token shows its step by which subset
+    of the fillers it is from, and a group by its first code's remainder. Within those, sampling is free.
     """
     steps = 2 * RUN
-    _set_aside(tensors, steps)
+    _reserve_dimensions(tensors, steps)
     embed, head = tensors["model.embed_tokens.weight"], tensors["lm_head.weight"]
     codes, code_head = tensors["speech_embeddings.0.weight"], tensors["local_transformer_lm_heads.0.weight"]
     # A mark is as large as the rest of its row, whatever the width.
@@ -65,7 +65,7 @@ def keep_rhythm(tensors: Tensors, vocabulary: Vocabulary) -> None:
             tensor[-1] = 0  # the empty code, which a trained model never favours
 
 
-def _set_aside(tensors: Tensors, count: int) -> None:
+def _reserve_dimensions(tensors: Tensors, count: int) -> None:
     for name, tensor in tensors.items():
         if name.endswith(("o_proj.weight", "down_proj.weight", "downcast.weight", "to_local.weight")):
             tensor[:count] = 0

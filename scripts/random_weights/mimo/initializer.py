@@ -8,7 +8,7 @@ from torch import Tensor
 Tensors = dict[str, Tensor]
 
 
-class Drawing:
+class Initializer:
     def __init__(self, dtype: torch.dtype, device: str | torch.device) -> None:
         self.tensors: Tensors = {}
         self._dtype, self._device = dtype, device

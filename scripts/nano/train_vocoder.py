@@ -1,4 +1,4 @@
-"""Teaches the vocoder to turn the GPT's latents into the teachers' samples, with spectral losses alone."""
+"""Trains the vocoder to turn the GPT's latents into the teachers' samples, with spectral losses alone."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -20,22 +20,22 @@ from tritone.families.xtts.model.vocoder import Vocoder
 _BATCH, _FRAMES = (32 if DEVICE.type == "cuda" else 2), 48
 _RESOLUTIONS = {2048: 200, 1024: 128, 512: 64, 256: 32, 128: 14}  # window, and mel bands
 
-Heard = Iterable[tuple[Recording, Tensor]]
+Examples = Iterable[tuple[Recording, Tensor]]
 
 
-def train(vocoder: Vocoder, hear: Callable[[], Heard], config: Config, seconds: float) -> None:
+def train(vocoder: Vocoder, get_examples: Callable[[], Examples], config: Config, seconds: float) -> None:
     """In two halves, since the corpus grows meanwhile."""
     _prepare(vocoder.to(DEVICE))
     optimiser = Optimiser(
         vocoder, lambda name: not name.startswith(("cond", "conv_post")), muon=0.004, adam=0.001
     )
     for rates in ((1, 0.55), (0.55, 0)):
-        step = graphed(optimiser, _objective(vocoder, hear(), config))
+        step = graphed(optimiser, _objective(vocoder, get_examples(), config))
         fit(optimiser, iter(step, None), seconds / 2, rates)
 
 
-def _objective(vocoder: Vocoder, heard: Heard, config: Config) -> Callable[[], Tensor]:
-    frames, samples, voices = _end_to_end(heard, config)
+def _objective(vocoder: Vocoder, examples: Examples, config: Config) -> Callable[[], Tensor]:
+    frames, samples, voices = _concatenated(examples, config)
     print(f"{len(samples) * SAMPLES_PER_FRAME / config.sample_rate / 3600:.2f} hours of speech", flush=True)
     embeddings = identity.EMBEDDINGS.to(DEVICE)
     mels = [
@@ -51,20 +51,20 @@ def _objective(vocoder: Vocoder, heard: Heard, config: Config) -> Callable[[], T
         given = frames[crop].float()
         with mixed_precision():
             made = vocoder(
-                (given + 0.05 * torch.randn_like(given)).mT, identity.blurred(embeddings, voices[starts])
+                (given + 0.05 * torch.randn_like(given)).mT, identity.perturbed(embeddings, voices[starts])
             )
         pairs = [(mel(made.float()), mel(samples[crop].flatten(1).float())) for mel in mels]
         logs = [((a + 1e-3).log() - (b + 1e-3).log()).abs().mean() for a, b in pairs]
-        peaks = [(a - b).norm() / b.norm() for a, b in pairs]
-        return torch.stack([torch.stack(logs).mean(), 0.5 * torch.stack(peaks).mean()])
+        convergence = [(a - b).norm() / b.norm() for a, b in pairs]
+        return torch.stack([torch.stack(logs).mean(), 0.5 * torch.stack(convergence).mean()])
 
     return losses
 
 
-def _end_to_end(heard: Heard, config: Config) -> tuple[Tensor, Tensor, Tensor]:
+def _concatenated(examples: Examples, config: Config) -> tuple[Tensor, Tensor, Tensor]:
     """Each frame's input, its samples and its voice."""
     frames, samples, voices = [], [], []
-    for recording, latents in heard:
+    for recording, latents in examples:
         stretched = latents.T[None]
         for scale in (config.frames_per_token, config.rate_ratio):
             stretched = functional.interpolate(stretched, scale_factor=scale, mode="linear")
