@@ -51,6 +51,10 @@ def whole(model: str) -> str:
     return model.removesuffix("_stream")
 
 
+def is_long(text: object) -> bool:
+    return isinstance(text, str) and len(text) > LONG_TEXT
+
+
 def streaming(model: str | None, pieces: bool, long: bool = False) -> list[str]:
     """The models that can answer `stream`. The first that the server has is called."""
     name = model or DEFAULT_FAMILY

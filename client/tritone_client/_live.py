@@ -10,15 +10,7 @@ import queue
 import secrets
 import sys
 import threading
-from collections.abc import (
-    AsyncGenerator,
-    AsyncIterable,
-    AsyncIterator,
-    Generator,
-    Iterable,
-    Iterator,
-    Mapping,
-)
+from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Iterator, Mapping
 from typing import Any
 
 import grpc
@@ -159,7 +151,7 @@ async def stream_async(
     window = asyncio.Semaphore(_UNANSWERED_PIECES)
     state = _Call(sequence, outbox, window)
 
-    async def requests() -> AsyncIterator[Any]:
+    async def requests() -> AsyncGenerator[Any, None]:
         while True:
             try:
                 async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
@@ -209,7 +201,7 @@ async def _drain_async(call: Any, reading: asyncio.Task[Any] | None) -> None:
         call.cancel()
 
 
-async def _in_thread(pieces: Iterable[str]) -> AsyncIterator[Any]:
+async def _in_thread(pieces: Iterable[str]) -> AsyncGenerator[Any, None]:
     """An ordinary iterable may block while it waits for its next piece."""
     iterator, end = iter(pieces), object()
     while (piece := await asyncio.to_thread(next, iterator, end)) is not end:

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar, Unpack
 import grpc
 
 from tritone_client import _connection, _failures, _live, _requests, _responses
-from tritone_client._connection import CHANNEL_OPTIONS, DEFAULT_URL, LONG_TEXT, Connection
+from tritone_client._connection import CHANNEL_OPTIONS, DEFAULT_FAMILY, DEFAULT_URL, Connection
 from tritone_client.errors import ModelMissing
 from tritone_client.types import (
     Audio,
@@ -45,11 +45,7 @@ class AsyncClient(Connection):
         **options: Unpack[SpeechOptions],
     ) -> AsyncGenerator[Audio, None]:
         began, pieces = time.monotonic(), not isinstance(text, str)
-        long = (
-            isinstance(text, str)
-            and len(text) > LONG_TEXT
-            and await self.ready(f"{model or _connection.DEFAULT_FAMILY}_live")
-        )
+        long = _connection.is_long(text) and await self.ready(f"{model or DEFAULT_FAMILY}_live")
         found = await self._find(_connection.streaming(model, pieces, long))
         _connection.check_pieces(found, text)
         if found.takes_pieces:
@@ -109,13 +105,14 @@ class AsyncClient(Connection):
         model: str = "xtts_voices",
         **options: Unpack[CloningOptions],
     ) -> None:
-        await self._store(model, action="add", name=name, voice=voice, replace=replace, **options)
+        values = {"action": "add", "name": name, "voice": voice, "replace": replace, **options}
+        await self._call(model, values, _responses.voices)
 
     async def voices(self, *, model: str = "xtts_voices") -> list[VoiceInfo]:
-        return await self._store(model, action="list")
+        return await self._call(model, {"action": "list"}, _responses.voices)
 
     async def remove_voice(self, name: str, *, model: str = "xtts_voices") -> None:
-        await self._store(model, action="remove", name=name)
+        await self._call(model, {"action": "remove", "name": name}, _responses.voices)
 
     async def ready(self, model: str = "xtts") -> bool:
         try:
@@ -132,7 +129,7 @@ class AsyncClient(Connection):
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def _find(self, names: list[str], family: str | None = None) -> _requests.Model:
+    async def _find(self, names: list[str], family: str = "") -> _requests.Model:
         """The first of these models that the server has. `family` is for the advice if it has none."""
         causes = []
         for name in names:
@@ -150,11 +147,7 @@ class AsyncClient(Connection):
             return read(await self._stub.ModelInfer(request, timeout=self._time_left(began)))
 
     async def _stream(
-        self,
-        models: list[str],
-        values: Mapping[str, object],
-        read: Callable[[Any], _T],
-        family: str | None = None,
+        self, models: list[str], values: Mapping[str, object], read: Callable[[Any], _T], family: str = ""
     ) -> AsyncGenerator[_T, None]:
         began = time.monotonic()
         request = (await self._find(models, family)).request(values)
@@ -180,6 +173,3 @@ class AsyncClient(Connection):
 
     async def _reply(self, model: str, values: Mapping[str, object]) -> Reply:
         return await self._call(_connection.whole(model), values, _responses.reply)
-
-    async def _store(self, model: str, **values: object) -> list[VoiceInfo]:
-        return await self._call(model, values, _responses.voices)

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar, Unpack
 import grpc
 
 from tritone_client import _connection, _failures, _live, _requests, _responses
-from tritone_client._connection import CHANNEL_OPTIONS, DEFAULT_URL, LONG_TEXT, Connection
+from tritone_client._connection import CHANNEL_OPTIONS, DEFAULT_FAMILY, DEFAULT_URL, Connection
 from tritone_client.errors import ModelMissing
 from tritone_client.types import (
     Audio,
@@ -48,11 +48,7 @@ class Client(Connection):
         the first complete clause. Those and long texts go to `<model>_live`, and others to `<model>_stream`.
         """
         began, pieces = time.monotonic(), not isinstance(text, str)
-        long = (
-            isinstance(text, str)
-            and len(text) > LONG_TEXT
-            and self.ready(f"{model or _connection.DEFAULT_FAMILY}_live")
-        )
+        long = _connection.is_long(text) and self.ready(f"{model or DEFAULT_FAMILY}_live")
         found = self._find(_connection.streaming(model, pieces, long))
         _connection.check_pieces(found, text)
         if found.takes_pieces:
@@ -114,18 +110,19 @@ class Client(Connection):
         **options: Unpack[CloningOptions],
     ) -> None:
         """Store a voice on the server: from recordings, from a `Voice`, or as a copy of a named one."""
-        self._store(model, action="add", name=name, voice=voice, replace=replace, **options)
+        values = {"action": "add", "name": name, "voice": voice, "replace": replace, **options}
+        self._call(model, values, _responses.voices)
 
     def voices(self, *, model: str = "xtts_voices") -> list[VoiceInfo]:
-        return self._store(model, action="list")
+        return self._call(model, {"action": "list"}, _responses.voices)
 
     def remove_voice(self, name: str, *, model: str = "xtts_voices") -> None:
-        self._store(model, action="remove", name=name)
+        self._call(model, {"action": "remove", "name": name}, _responses.voices)
 
     def ready(self, model: str = "xtts") -> bool:
         """Whether the server answers, and has this model loaded."""
         try:
-            return bool((self._ask_ready(model)).ready)
+            return bool(self._ask_ready(model).ready)
         except grpc.RpcError:
             return False
 
@@ -138,7 +135,7 @@ class Client(Connection):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _find(self, names: list[str], family: str | None = None) -> _requests.Model:
+    def _find(self, names: list[str], family: str = "") -> _requests.Model:
         """The first of these models that the server has. `family` is for the advice if it has none."""
         causes = []
         for name in names:
@@ -151,19 +148,15 @@ class Client(Connection):
 
     def _call(self, model: str, values: Mapping[str, object], read: Callable[[Any], _T]) -> _T:
         began = time.monotonic()
-        request = (self._find([model])).request(values)
+        request = self._find([model]).request(values)
         with _failures.translated():
             return read(self._stub.ModelInfer(request, timeout=self._time_left(began)))
 
     def _stream(
-        self,
-        models: list[str],
-        values: Mapping[str, object],
-        read: Callable[[Any], _T],
-        family: str | None = None,
+        self, models: list[str], values: Mapping[str, object], read: Callable[[Any], _T], family: str = ""
     ) -> Generator[_T, None, None]:
         began = time.monotonic()
-        request = (self._find(models, family)).request(values)
+        request = self._find(models, family).request(values)
         yield from self._read(request, read, began)
 
     def _read(self, request: Any, read: Callable[[Any], _T], began: float) -> Generator[_T, None, None]:
@@ -184,6 +177,3 @@ class Client(Connection):
 
     def _reply(self, model: str, values: Mapping[str, object]) -> Reply:
         return self._call(_connection.whole(model), values, _responses.reply)
-
-    def _store(self, model: str, **values: object) -> list[VoiceInfo]:
-        return self._call(model, values, _responses.voices)

@@ -75,17 +75,23 @@ def test_a_server_that_loads_every_folder_speaks_and_leaves_the_other_families_o
 def test_bart_alone_from_a_polled_copy_summarises_and_recovers(copy, bart_folder):
     flags = ["--families=bart", f"--bart-model={bart_folder}", f"--repository={copy}"]
     with serve(*flags, "--", "--model-control-mode=poll", "--repository-poll-secs=1") as server:
-        assert (loaded(server), health(server)) == (BART, 200)
+        every = {model.name for model in copy.iterdir()}
+        assert (loaded(server), health(server)) == (every, 200)
+        with (
+            Client(server.address.grpc_url) as client,
+            pytest.raises(NotFound, match="xtts is off.*--families"),
+        ):
+            client.speak(TEXT)
         engine = min(stubs(server, "bart_generator"), key=lambda stub: stub.create_time())
         [summary] = infer(server, "bart", text=article(0))["summary"]
         add_own_model(copy.parent, "ranker")
         (copy.parent / "ranker").rename(copy / "ranker")
-        eventually(lambda: loaded(server) == BART | {"ranker"})
+        eventually(lambda: loaded(server) == every | {"ranker"})
         assert stubs(server, "bart_generator") == [engine], "the server's own bytecode must cause no reload"
         engine.kill()
         eventually(lambda: health(server) == 503)
         eventually(lambda: health(server) == 200)
-        assert loaded(server) == BART | {"ranker"}
+        assert loaded(server) == every | {"ranker"}
         assert summary and infer(server, "bart", text=article(0))["summary"] == [summary]
 
 

@@ -218,7 +218,7 @@ def test_memory_does_not_grow_with_the_recording(mel):
 
 
 class Queue:
-    """`RecordingBatcher` before an encoder that is held back, and that notes the rows of each batch's pieces."""
+    """`RecordingBatcher` before an encoder that is held back, and notes the rows of each batch."""
 
     def __init__(self, mel, most_seconds=3600):
         self.batches, self.go, self._reader = [], asyncio.Event(), ThreadPoolExecutor(1)

@@ -8,10 +8,9 @@ from concurrent.futures import Executor, Future
 import numpy as np
 
 from tritone.engine.engine import Load
-from tritone.engine.types import Job, Progress, Sampling, State
+from tritone.engine.types import Job, JobWithRetries, Progress, Sampling, State
 from tritone.serving.engine_rpc import messages
 from tritone.serving.engine_rpc.client import EngineClient
-from tritone.serving.engine_rpc.retries import JobWithRetries
 from tritone.serving.engine_rpc.server import EngineServer
 
 

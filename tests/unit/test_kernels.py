@@ -4,12 +4,11 @@ import pytest
 import torch
 
 from support import DEVICE, snr
-from tritone.engine.attention import RowMetadata, attend_grouped, attend_in_torch
+from tritone.engine.attention import attend_grouped, attend_in_torch, store_in_torch
 from tritone.engine.kernels import shared_attention
-from tritone.engine.kernels.attention import attend_on_gpu
+from tritone.engine.kernels.attention import RowMetadata, attend_on_gpu
 from tritone.engine.kernels.norm import FusedNormOfSum
 from tritone.engine.runners.beams.attention import attend_in_torch as beams_in_torch
-from tritone.engine.runners.beams.attention import store_in_torch
 from tritone.families.xtts.frames import SAMPLES_PER_FRAME
 from tritone.families.xtts.kernels import convolution as vocoder_kernel
 from tritone.families.xtts.kernels.vocoder_cpu import RowConv, in_rows
@@ -33,7 +32,9 @@ def test_paged_attention_equals_causal_attention(attend):
         positions = torch.tensor([position for part in parts for position in part], device=DEVICE).int()
         blocks = tables.repeat_interleave(torch.tensor([len(part) for part in parts], device=DEVICE), 0)
         output = torch.full((len(rows), HEADS, SIZE), torch.nan, device=DEVICE)
-        attend(*rows.view(-1, 3, HEADS, SIZE).unbind(1), cache, positions, blocks, decoding, output)
+        attend(
+            *rows.view(-1, 3, HEADS, SIZE).unbind(1), cache, RowMetadata(positions, blocks, decoding), output
+        )
         whole = [WholeAttention(HEADS)(*sequence.chunk(3, -1)) for sequence in sequences]
         expected = torch.cat([attended[part] for attended, part in zip(whole, parts, strict=True)])
         torch.testing.assert_close(output.flatten(1), expected, atol=1e-5, rtol=1e-4)
@@ -80,7 +81,7 @@ def test_grouped_heads_read_their_own_key_head():
     caches = torch.full((2, 4, 2, BLOCK, 48), torch.nan, device=DEVICE)
     actual, expected = torch.empty(2, 22, 6, 24, device=DEVICE)
     attend_grouped(*given, caches[0], RowMetadata(positions, tables, False), actual)
-    attend_in_torch(*given, caches[1], positions, tables, False, expected)
+    attend_in_torch(*given, caches[1], RowMetadata(positions, tables, False), expected)
     torch.testing.assert_close(actual, expected, atol=1e-5, rtol=1e-4)
 
 

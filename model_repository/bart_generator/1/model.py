@@ -1,6 +1,3 @@
-from tritone.backends.optional import OptionalModel
+from tritone.backends.optional import optional_model
 
-
-class TritonPythonModel(OptionalModel):
-    MODEL = "tritone.families.bart.generator:GeneratorModel"
-    CHECKPOINT = "bart_model"
+TritonPythonModel = optional_model("tritone.families.bart.generator:GeneratorModel", checkpoint="bart_model")

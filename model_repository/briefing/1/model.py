@@ -1,6 +1,3 @@
-from tritone.backends.optional import OptionalModel
+from tritone.backends.optional import optional_model
 
-
-class TritonPythonModel(OptionalModel):
-    MODEL = "tritone.families.bart.briefing:BriefingModel"
-    CHECKPOINT = "bart_model"
+TritonPythonModel = optional_model("tritone.families.bart.briefing:BriefingModel", checkpoint="bart_model")

@@ -1,6 +1,3 @@
-from tritone.backends.optional import OptionalModel
+from tritone.backends.optional import optional_model
 
-
-class TritonPythonModel(OptionalModel):
-    MODEL = "tritone.families.mimo.entry:StreamModel"
-    CHECKPOINT = "mimo_model"
+TritonPythonModel = optional_model("tritone.families.mimo.entry:StreamModel", checkpoint="mimo_model")

@@ -1,6 +1,5 @@
-from tritone.backends.optional import OptionalModel
+from tritone.backends.optional import optional_model
 
-
-class TritonPythonModel(OptionalModel):
-    MODEL = "tritone.families.mimo.stages.vocoder:VocoderModel"
-    CHECKPOINT = "mimo_tokenizer"
+TritonPythonModel = optional_model(
+    "tritone.families.mimo.stages.vocoder:VocoderModel", checkpoint="mimo_tokenizer"
+)

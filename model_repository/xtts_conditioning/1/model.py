@@ -1,5 +1,3 @@
-from tritone.backends.optional import OptionalModel
+from tritone.backends.optional import optional_model
 
-
-class TritonPythonModel(OptionalModel):
-    MODEL = "tritone.families.xtts.stages.conditioning:ConditioningModel"
+TritonPythonModel = optional_model("tritone.families.xtts.stages.conditioning:ConditioningModel")

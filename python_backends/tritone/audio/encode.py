@@ -50,14 +50,8 @@ class Encoded:
             base = Fraction(1, self._rate)
             self._container.set_chapters(
                 [
-                    {
-                        "id": number,
-                        "start": start,
-                        "end": end,
-                        "time_base": base,
-                        "metadata": {"title": title},
-                    }
-                    for number, (title, start, end) in enumerate(chapters)
+                    {"id": n, "start": start, "end": end, "time_base": base, "metadata": {"title": title}}
+                    for n, (title, start, end) in enumerate(chapters)
                 ]
             )
 

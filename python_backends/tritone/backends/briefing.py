@@ -1,7 +1,5 @@
 """Model repositories from earlier releases name these classes."""
 
-from tritone.backends.optional import OptionalModel
+from tritone.backends.optional import optional_model
 
-
-class BriefingModel(OptionalModel):
-    MODEL = "tritone.families.bart.briefing:BriefingModel"
+BriefingModel = optional_model("tritone.families.bart.briefing:BriefingModel")

@@ -12,9 +12,8 @@ from tritone.backends.model import Request
 from tritone.core import tensors
 from tritone.core.tensors import Tensors
 from tritone.engine.engine import Engine
-from tritone.engine.types import DecoderSpec, EngineSpec
+from tritone.engine.types import DecoderSpec, EngineSpec, JobWithRetries
 from tritone.serving.engine_rpc import messages
-from tritone.serving.engine_rpc.retries import JobWithRetries
 from tritone.serving.engine_rpc.server import EngineServer
 
 _REPORT_SECONDS = 0.2

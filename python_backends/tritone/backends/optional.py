@@ -1,4 +1,4 @@
-"""What each `model.py` subclasses: a model whose code is imported only if its family is on.
+"""What each `model.py` gives Triton: a model whose code is imported only if its family is on.
 
 A tritonserver loads every folder of its repository, and stops if one fails. So a model that is off loads,
 and refuses each request.
@@ -7,7 +7,7 @@ and refuses each request.
 import os
 import pkgutil
 import sys
-from typing import Any, ClassVar
+from typing import Any
 
 from tritone.backends.instance import Instance
 from tritone.backends.model import ConcurrentModel, Model, Request
@@ -16,30 +16,33 @@ from tritone.core.liveness import MODELS_OFF
 from tritone.core.tensors import Tensors
 
 
-class OptionalModel:
-    MODEL: ClassVar[str]  # module:class
-    CHECKPOINT: ClassVar[str] = ""  # a parameter without which it is off
+def optional_model(path: str, checkpoint: str = "") -> type:
+    """A stand-in for the class `path`, as module:class. Without the parameter `checkpoint`, it is off."""
 
-    def initialize(self, args: dict[str, str]) -> None:
-        cause = self._why_off(Instance(args))
-        self._model: Model = _Off(cause) if cause else pkgutil.resolve_name(self.MODEL)()
-        self._model.initialize(args)
+    class OptionalModel:
+        def initialize(self, args: dict[str, str]) -> None:
+            cause = _why_off(Instance(args), checkpoint)
+            self._model: Model = _Off(cause) if cause else pkgutil.resolve_name(path)()
+            self._model.initialize(args)
 
-    def execute(self, requests: list[Any]) -> list[Any] | None:
-        return self._model.execute(requests)
+        def execute(self, requests: list[Any]) -> list[Any] | None:
+            return self._model.execute(requests)
 
-    def finalize(self) -> None:
-        self._model.finalize()
+        def finalize(self) -> None:
+            self._model.finalize()
 
-    def _why_off(self, instance: Instance) -> str:
-        if instance.model in os.environ.get(MODELS_OFF, "").split(","):
-            return "the server's --families leaves it out"
-        try:
-            if self.CHECKPOINT:
-                instance.checkpoint(self.CHECKPOINT)
-        except CheckpointError as error:
-            return str(error)
-        return ""
+    return OptionalModel
+
+
+def _why_off(instance: Instance, checkpoint: str) -> str:
+    if instance.model in os.environ.get(MODELS_OFF, "").split(","):
+        return "the server's --families leaves it out"
+    try:
+        if checkpoint:
+            instance.checkpoint(checkpoint)
+    except CheckpointError as error:
+        return str(error)
+    return ""
 
 
 class _Off(ConcurrentModel):

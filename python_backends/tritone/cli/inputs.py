@@ -23,6 +23,13 @@ _NOT_TEXT = re.compile(rf"[\0\ufeff]|{COLOUR_CODE}")
 _PAGE_END = re.compile("[\f\u2029]")
 
 
+def add_text_arguments(parser: argparse.ArgumentParser, kinds: str = "text, Markdown, HTML or EPUB") -> None:
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("text", nargs="?", metavar="TEXT")
+    source.add_argument("-f", "--file", type=Path, help=f"{kinds}; - is standard input")
+    add_encoding_argument(parser)
+
+
 def add_encoding_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--encoding",

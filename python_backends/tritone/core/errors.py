@@ -59,15 +59,8 @@ class CheckpointError(TritoneError):
 
 def from_labelled(message: str) -> TritoneError | None:
     """The error whose `labelled` gave this message, if one did."""
-    narrow = TooLargeError, NothingToSayError, BusyError
-    for kind in (
-        *narrow,
-        InvalidArgumentError,
-        NotFoundError,
-        UnavailableError,
-        CancelledError,
-        TritoneError,
-    ):
+    broad = InvalidArgumentError, NotFoundError, UnavailableError, CancelledError, TritoneError
+    for kind in (TooLargeError, NothingToSayError, BusyError, *broad):
         if message.startswith(kind.label):
             return kind(message.removeprefix(kind.label))
     return None

@@ -4,7 +4,6 @@ Nothing in that description comes from the host once a step has begun, so a CUDA
 and run again. The KV cache is vLLM's: [blocks, heads, block size, key and value].
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -13,22 +12,7 @@ from torch.nn import functional
 from vllm.v1.attention.backends.triton_attn import TritonAttentionBackend, TritonAttentionImpl
 
 from tritone.engine.kernels import shared_attention
-from tritone.engine.kernels.attention import attend_on_gpu
-
-
-@dataclass
-class RowMetadata:
-    positions: Tensor  # [rows]
-    blocks: Tensor  # [rows, blocks]; each row's block table
-    decoding: bool  # no two rows belong to one sequence
-    _cached: tuple[Tensor, Tensor] | None = None
-
-    def entries_and_lengths(self, size: int) -> tuple[Tensor, Tensor]:
-        """Each row's KV cache entry (vLLM's slot mapping) for this block size, and its context length."""
-        if self._cached is None:
-            block = self.blocks.gather(1, self.positions[:, None].long() // size)[:, 0]
-            self._cached = block * size + self.positions % size, self.positions.int() + 1
-        return self._cached
+from tritone.engine.kernels.attention import RowMetadata, attend_on_gpu
 
 
 class RowAttention(TritonAttentionImpl):
@@ -47,14 +31,10 @@ class RowAttention(TritonAttentionImpl):
         output: Tensor,
         **_: Any,
     ) -> Tensor:
-        rows = attn_metadata
         if kv_cache.dtype == torch.uint8:  # how vLLM allocates an FP8 cache
             kv_cache = kv_cache.view(self.fp8_dtype)
-        if query.is_cuda and query.shape != key.shape:
-            attend_grouped(query, key, value, kv_cache, rows, output)
-        else:
-            attend = attend_on_gpu if query.is_cuda else attend_in_torch
-            attend(query, key, value, kv_cache, rows.positions, rows.blocks, rows.decoding, output)
+        on_gpu = attend_on_gpu if query.shape == key.shape else attend_grouped
+        (on_gpu if query.is_cuda else attend_in_torch)(query, key, value, kv_cache, attn_metadata, output)
         return output
 
 
@@ -74,21 +54,19 @@ def attend_grouped(
     shared_attention.attend_grouped(query, cache, rows.blocks, counts, output)
 
 
+def store_in_torch(key: Tensor, value: Tensor, cache: Tensor, entries: Tensor) -> None:
+    _, heads, size, _ = cache.shape
+    both = torch.cat([x.unflatten(1, (heads, -1)) for x in (key, value)], -1)
+    cache[entries // size, :, entries % size] = both.to(cache.dtype)
+
+
 def attend_in_torch(
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    cache: Tensor,
-    positions: Tensor,
-    blocks: Tensor,
-    decoding: bool,
-    output: Tensor,
+    query: Tensor, key: Tensor, value: Tensor, cache: Tensor, rows: RowMetadata, output: Tensor
 ) -> None:
     """Store each row's key and value, then let it attend to its sequence up to itself."""
-    positions, size = positions.long(), cache.shape[2]
-    own_block = blocks.gather(1, positions[:, None] // size)[:, 0]
-    cache[own_block, :, positions % size] = torch.cat([key, value], -1).to(cache.dtype)
-    if decoding:
+    positions, blocks = rows.positions.long(), rows.blocks
+    store_in_torch(key.flatten(1), value.flatten(1), cache, rows.entries_and_lengths(cache.shape[2])[0])
+    if rows.decoding:
         output[:] = _read(query[:, None], cache, positions[:, None], blocks)[:, 0]
         return
     lengths = blocks[:, 0].unique_consecutive(return_counts=True)[1].tolist()

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from vllm import _custom_ops as ops
 
-from tritone.engine.kernels.attention import attend_on_gpu
+from tritone.engine.kernels.attention import RowMetadata, attend_on_gpu
 from tritone.engine.kernels.norm import FusedNormOfSum
 from tritone.nn import rotary
 from tritone.nn.heads import Heads
@@ -50,7 +50,9 @@ class FusedStepwiseAttention(rotary.StepwiseAttention):
             self._positions = torch.arange(heads.positions, device=qkv.device)[:, None].repeat(1, rows)
         query, key, value = rotated(qkv, heads, self._positions[at])
         output = query.new_empty(query.shape)
-        attend_on_gpu(query, key, value, self._cache, self._positions[at], self._pages, True, output)
+        attend_on_gpu(
+            query, key, value, self._cache, RowMetadata(self._positions[at], self._pages, True), output
+        )
         if at == heads.positions - 1:
             del self._cache, self._pages, self._positions
         return output.flatten(1)

@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from tritone.core.tensors import Array
@@ -137,6 +137,19 @@ class GroupJob:
 
 
 AnyJob = Job | SearchJob | GroupJob
+
+
+class JobWithRetries(NamedTuple):
+    """A job, and what to do if it does not stop by itself."""
+
+    job: AnyJob
+    guarded: bool = False  # reaching `max_tokens` is a fault, and not the length that the caller wanted
+    retries: int = 0  # how many more times it is generated if it does
+
+    def again(self) -> "JobWithRetries":
+        """The retry, with a seed derived from this job's."""
+        assert isinstance(self.job, Job), "a search would give the same again"
+        return JobWithRetries(replace(self.job, seed=(*self.job.seed, 1)), True, self.retries - 1)
 
 
 class State(enum.IntEnum):

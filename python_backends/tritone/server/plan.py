@@ -57,7 +57,7 @@ class Plan:
             yield folder
 
     def _check(self, own: Path) -> None:
-        """The operator's repository can predate a family. Its models can have a prefix, or be only some of them."""
+        """An operator's repository can predate a family, or have only some models, with a prefix."""
         if not own.is_dir():
             raise InvalidArgumentError(f"the repository {own} is not a folder")
         for family in self._chosen:

@@ -1,7 +1,5 @@
 """Model repositories from earlier releases name these classes."""
 
-from tritone.backends.optional import OptionalModel
+from tritone.backends.optional import optional_model
 
-
-class GeneratorModel(OptionalModel):
-    MODEL = "tritone.families.bart.generator:GeneratorModel"
+GeneratorModel = optional_model("tritone.families.bart.generator:GeneratorModel")

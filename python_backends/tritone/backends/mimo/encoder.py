@@ -1,7 +1,5 @@
 """Model repositories from earlier releases name these classes."""
 
-from tritone.backends.optional import OptionalModel
+from tritone.backends.optional import optional_model
 
-
-class EncoderModel(OptionalModel):
-    MODEL = "tritone.families.mimo.stages.encoder:EncoderModel"
+EncoderModel = optional_model("tritone.families.mimo.stages.encoder:EncoderModel")

@@ -1,11 +1,6 @@
 """Model repositories from earlier releases name these classes."""
 
-from tritone.backends.optional import OptionalModel
+from tritone.backends.optional import optional_model
 
-
-class WholeModel(OptionalModel):
-    MODEL = "tritone.families.mimo.entry:WholeModel"
-
-
-class StreamModel(OptionalModel):
-    MODEL = "tritone.families.mimo.entry:StreamModel"
+WholeModel = optional_model("tritone.families.mimo.entry:WholeModel")
+StreamModel = optional_model("tritone.families.mimo.entry:StreamModel")

@@ -1,7 +1,5 @@
 """Model repositories from earlier releases name these classes."""
 
-from tritone.backends.optional import OptionalModel
+from tritone.backends.optional import optional_model
 
-
-class LlmModel(OptionalModel):
-    MODEL = "tritone.families.mimo.stages.llm:LlmModel"
+LlmModel = optional_model("tritone.families.mimo.stages.llm:LlmModel")

@@ -1,7 +1,5 @@
 """Model repositories from earlier releases name these classes."""
 
-from tritone.backends.optional import OptionalModel
+from tritone.backends.optional import optional_model
 
-
-class VocoderModel(OptionalModel):
-    MODEL = "tritone.families.mimo.stages.vocoder:VocoderModel"
+VocoderModel = optional_model("tritone.families.mimo.stages.vocoder:VocoderModel")

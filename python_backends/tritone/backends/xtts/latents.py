@@ -1,7 +1,5 @@
 """Model repositories from earlier releases name these classes."""
 
-from tritone.backends.optional import OptionalModel
+from tritone.backends.optional import optional_model
 
-
-class LatentsModel(OptionalModel):
-    MODEL = "tritone.families.xtts.stages.latents:LatentsModel"
+LatentsModel = optional_model("tritone.families.xtts.stages.latents:LatentsModel")

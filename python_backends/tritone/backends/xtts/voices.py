@@ -1,7 +1,5 @@
 """Model repositories from earlier releases name these classes."""
 
-from tritone.backends.optional import OptionalModel
+from tritone.backends.optional import optional_model
 
-
-class VoicesModel(OptionalModel):
-    MODEL = "tritone.families.xtts.stages.voices:VoicesModel"
+VoicesModel = optional_model("tritone.families.xtts.stages.voices:VoicesModel")

@@ -16,12 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     launch.add_families_arguments(parser)
     parser.add_argument("--prefix", default="", help="put before each model's name, such as team_")
     repeated = [
-        (
-            "--gpu",
-            _gpus,
-            "[MODEL=]IDS",
-            "such as xtts_gpt=0,1 or xtts_latents=cpu; without MODEL, all stages",
-        ),
+        ("--gpu", _gpus, "[MODEL=]IDS", "such as xtts_gpt=0,1 or xtts_latents=cpu; no MODEL is all stages"),
         ("--instances", _count, "MODEL=N", "such as xtts_stream=4; on GPUs, the number for each GPU"),
         ("--set", _setting, "NAME=VALUE", "a parameter, such as dtype=bfloat16, of every model that has it"),
     ]

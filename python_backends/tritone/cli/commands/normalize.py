@@ -10,10 +10,7 @@ from tritone_client.errors import InvalidArgument, TritoneError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("text", nargs="?", metavar="TEXT")
-    source.add_argument("-f", "--file", type=Path, help="a text file, or - for standard input")
-    inputs.add_encoding_argument(parser)
+    inputs.add_text_arguments(parser, "a text file")
     parser.add_argument("--language", metavar="L", default="en", help="a language's code, or auto (en)")
     parser.add_argument("--pronunciations", type=Path, metavar="FILE", help="lines of `written = spoken`")
 

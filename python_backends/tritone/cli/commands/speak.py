@@ -23,13 +23,11 @@ _CLONING = {
     "trim_silence": "trim the recordings' silence",
     "level_loudness": "level the recordings' loudness",
 }
+_NEEDS = {"pronunciations": ["pronunciations"], "speed": ["speed"], "voice_store": [*_CLONING]}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("text", nargs="?", metavar="TEXT")
-    source.add_argument("-f", "--file", type=Path, help="text, Markdown, HTML or EPUB; - is standard input")
-    inputs.add_encoding_argument(parser)
+    inputs.add_text_arguments(parser)
     parser.add_argument(
         "-o", "--output", type=Path, metavar="OUT", help="a .wav, .flac, .mp3, .opus or .m4b file to write"
     )
@@ -64,11 +62,7 @@ def run(args: argparse.Namespace) -> int:
         _log(f"Code blocks left out: {document.code_blocks}")
     voice, options = inputs.voices(args.voice), _options(args, document) | speech_family.options(args, family)
     speech = speech_family.abilities(family)
-    for ability, flags in (
-        ("pronunciations", ["pronunciations"]),
-        ("speed", ["speed"]),
-        ("voice_store", [*_CLONING]),
-    ):
+    for ability, flags in _NEEDS.items():
         if not getattr(speech, ability):
             speech_family.refuse(args, flags, f"is for {families.titles_with(ability)} alone")
     speech_family.check_voices(family, [voice])

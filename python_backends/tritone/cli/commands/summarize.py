@@ -30,10 +30,7 @@ _SPEECH = {"seed": int, "speed": float}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("text", nargs="?", metavar="TEXT")
-    source.add_argument("-f", "--file", type=Path, help="text, Markdown, HTML or EPUB; - is standard input")
-    inputs.add_encoding_argument(parser)
+    inputs.add_text_arguments(parser)
     search = parser.add_argument_group("generation; the defaults are the checkpoint's")
     for name, (kind, description) in _SEARCH.items():
         search.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar="N", help=description)

@@ -37,7 +37,7 @@ class Wav:
         self._wav.writeframesraw(pcm)
 
     def finish(self, chapters: list[tuple[str, int, int]]) -> None:
-        pass
+        """WAV has no chapters."""
 
     def close(self) -> None:
         self._wav.close()

@@ -4,9 +4,26 @@ With as many key heads as query heads, decoding is a read of the cache with two 
 each number. Tensor cores have nothing to do, so the kernel streams the cache through plain registers.
 """
 
+from dataclasses import dataclass
+
 import triton
 import triton.language as tl
 from torch import Tensor
+
+
+@dataclass
+class RowMetadata:
+    positions: Tensor  # [rows]
+    blocks: Tensor  # [rows, blocks]; each row's block table
+    decoding: bool  # no two rows belong to one sequence
+    _cached: tuple[Tensor, Tensor] | None = None
+
+    def entries_and_lengths(self, size: int) -> tuple[Tensor, Tensor]:
+        """Each row's KV cache entry (vLLM's slot mapping) for this block size, and its context length."""
+        if self._cached is None:
+            block = self.blocks.gather(1, self.positions[:, None].long() // size)[:, 0]
+            self._cached = block * size + self.positions % size, self.positions.int() + 1
+        return self._cached
 
 
 @triton.jit
@@ -73,21 +90,14 @@ def _tile_and_warps(programs: int) -> tuple[int, int]:
 
 
 def attend_on_gpu(
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    cache: Tensor,
-    positions: Tensor,
-    blocks: Tensor,
-    decoding: bool,
-    output: Tensor,
+    query: Tensor, key: Tensor, value: Tensor, cache: Tensor, rows: RowMetadata, output: Tensor
 ) -> None:
-    rows, heads, size = query.shape
+    (count, heads, size), positions, blocks = query.shape, rows.positions, rows.blocks
     assert query.stride() == key.stride() == value.stride()
-    tile, warps = _tile_and_warps(rows * heads)
+    tile, warps = _tile_and_warps(count * heads)
     # Rows of one sequence read each other's keys, so a prefill stores them all first.
-    for store, read in [(True, True)] if decoding else [(True, False), (False, True)]:
-        _attend[(rows * heads,)](
+    for store, read in [(True, True)] if rows.decoding else [(True, False), (False, True)]:
+        _attend[(count * heads,)](
             *(query, key, value, cache, positions, blocks, output),
             *(query.stride(0), positions.stride(0), blocks.stride(0)),
             *(heads, size, cache.shape[2], tile, store, read),

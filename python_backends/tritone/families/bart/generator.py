@@ -6,10 +6,9 @@ from tritone.backends.engine_model import EngineModel
 from tritone.backends.instance import Instance
 from tritone.core import tensors
 from tritone.core.tensors import Tensors
-from tritone.engine.types import DecoderSpec, SearchJob
+from tritone.engine.types import DecoderSpec, JobWithRetries, SearchJob
 from tritone.families.bart.checkpoint import Checkpoint
 from tritone.families.bart.spec import FAMILY
-from tritone.serving.engine_rpc.retries import JobWithRetries
 
 
 class GeneratorModel(EngineModel):

@@ -62,7 +62,7 @@ def _cut(text: str, encoding: Encoding, start: int, room: int) -> int:
 
 
 def _span(encoding: Encoding, token: int) -> tuple[int, int]:
-    """A token's characters. Looked up one by one, since the list of all offsets would hold the GIL for long."""
+    """A token's characters. Looked up one by one, since listing all offsets would hold the GIL."""
     span: tuple[int, int] | None = encoding.token_to_chars(token)
     assert span is not None
     return span

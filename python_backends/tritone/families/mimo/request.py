@@ -61,10 +61,8 @@ def read(inputs: Tensors, config: Config, longest: int) -> Request:
     task = _task(inputs)
     _refuse_voice_and_speed(inputs)
     settings.check(inputs, config)
-    if (
-        sum(len(file) for name in inputs if name.endswith("_audio") for file in inputs[name])
-        > MAX_REFERENCE_BYTES
-    ):
+    files = (file for name in inputs if name.endswith("_audio") for file in inputs[name])
+    if sum(map(len, files)) > MAX_REFERENCE_BYTES:
         raise TooLargeError(f"the request's recordings are over the limit of {MAX_REFERENCE_BYTES >> 20} MiB")
     audio = Recording("input_audio", bytes(inputs["input_audio"][0])) if "input_audio" in inputs else None
     last = Turn(tensors.string(inputs, "text", longest=longest), audio)

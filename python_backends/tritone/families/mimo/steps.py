@@ -160,11 +160,10 @@ class Steps(SpeechSteps):
         """The codes of each turn. Encoding stops soon after they fill the context."""
         stages, turns, config = self._stages, self._request.turns, self._config
         frames = config.positions * config.group_size
+        seconds = frames // stages.frames(1) + 1
 
         async def codes(turn: request.Turn) -> Array | None:
-            return (
-                await stages.encoder.codes(turn.audio, frames // stages.frames(1) + 1) if turn.audio else None
-            )
+            return await stages.encoder.codes(turn.audio, seconds) if turn.audio else None
 
         audio: list[Array | None] = []
         for first in range(0, len(turns), _TURNS_AT_ONCE):

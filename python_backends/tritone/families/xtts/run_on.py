@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from tritone.engine.types import Job
-from tritone.serving.engine_rpc.retries import JobWithRetries
+from tritone.engine.types import Job, JobWithRetries
 
 _RETRIES = 2
 # Read English takes about 2.5 audio tokens for each token of text. An audio token is 46 ms.

@@ -12,10 +12,9 @@ from dataclasses import dataclass, field
 from tritone.core.errors import InvalidArgumentError, TritoneError, UnavailableError
 from tritone.core.tensors import Tensors
 from tritone.engine.engine import Engine
-from tritone.engine.types import AnyJob, Progress, State
+from tritone.engine.types import AnyJob, JobWithRetries, Progress, State
 from tritone.serving.engine_rpc.generation import Generation
 from tritone.serving.engine_rpc.messages import OVERFLOW, Cancel, Message, Poll, Response, Submit
-from tritone.serving.engine_rpc.retries import JobWithRetries
 
 _POLL_SECONDS = 0.1  # an empty poll returns after this long, so that its client can send cancellations
 _ABANDONED_SECONDS = 30

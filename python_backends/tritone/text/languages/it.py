@@ -1,25 +1,9 @@
 """Italian."""
 
-from tritone.text.languages.base import Amount, Language, table
+from tritone.text.languages.base import Amount, Language, table, word_set
 from tritone.text.reading import START, Match, Rule, word_after, word_before
 
-_AFTER_DEGREES = (
-    "",
-    "C",
-    "F",
-    "a",
-    "all",
-    "con",
-    "da",
-    "di",
-    "e",
-    "gradi",
-    "in",
-    "nord",
-    "per",
-    "sotto",
-    "sud",
-)
+_AFTER_DEGREES = word_set("C F a all con da di e gradi in nord per sotto sud") | {""}
 
 
 class Italian(Language):

@@ -7,9 +7,8 @@ from torch.nn import functional
 from toy_tts.spec import FAMILY
 from tritone.backends.engine_model import EngineModel, seeds_and_priorities
 from tritone.core import tensors
-from tritone.engine.types import DecoderSpec, Job, Sampling
+from tritone.engine.types import DecoderSpec, Job, JobWithRetries, Sampling
 from tritone.nn.decoder import Decoder
-from tritone.serving.engine_rpc.retries import JobWithRetries
 
 VOCAB = 64
 

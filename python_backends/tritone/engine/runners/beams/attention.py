@@ -8,6 +8,7 @@ from torch.nn import functional
 from vllm.forward_context import get_forward_context
 from vllm.model_executor.layers.attention import Attention
 
+from tritone.engine.attention import store_in_torch
 from tritone.engine.kernels import shared_attention
 from tritone.nn.layers import DecoderAttention
 from tritone.nn.packed import attend_packed
@@ -66,12 +67,6 @@ class BeamAttention(DecoderAttention):
     def _cache(self) -> Tensor:
         cache = self.paged.kv_cache
         return cache.view(torch.float8_e4m3fn) if cache.dtype == torch.uint8 else cache
-
-
-def store_in_torch(key: Tensor, value: Tensor, cache: Tensor, entries: Tensor) -> None:
-    _, heads, size, _ = cache.shape
-    both = torch.cat([x.unflatten(1, (heads, -1)) for x in (key, value)], -1)
-    cache[entries // size, :, entries % size] = both.to(cache.dtype)
 
 
 def attend_in_torch(

@@ -104,15 +104,11 @@ class BeamRunner(Runner):
         for width, most in self._capacity.items():
             names = [name for name in unfinished if self._active[name].width == width]
             passes += [self._advance(names[at : at + most], width) for at in range(0, len(names), most)]
-        if (
-            self._device.type == "cuda"
-        ):  # report the previous step, so that the GPU works while vLLM schedules
+        if self._device.type == "cuda":  # report the previous step, so the GPU works while vLLM schedules
             passes, self._in_flight = self._in_flight, passes
 
-        updates, stop = (
-            dict(item for done in passes for item in self._read_updates(done)),
-            self._spec.stop_token,
-        )
+        updates = dict(item for done in passes for item in self._read_updates(done))
+        stop = self._spec.stop_token
         ended = {name for name, part in updates.items() if part.state != State.RUNNING}
         return SearchOutput(
             req_ids=scheduled,

@@ -16,7 +16,7 @@ from vllm.v1.core.sched.output import SchedulerOutput
 
 from tritone.core.tensors import Array
 from tritone.engine import sampler
-from tritone.engine.attention import RowMetadata
+from tritone.engine.kernels.attention import RowMetadata
 from tritone.engine.model import PagedDecoder
 from tritone.engine.runners.base import Runner, StepOutput, upload
 from tritone.engine.runners.tokens.sequences import BLOCKS, MAY_STOP_AT, ORIGIN, POSITION, TOKEN, Sequences

@@ -1,4 +1,4 @@
-"""Codes to mel rows, for many pieces at once. Each frame is decoded once, and its results are cached in pages.
+"""Codes to mel rows, for many pieces at once. Each frame is decoded once, and cached in pages.
 
 The reference's two GroupNorms take one mean and variance over a whole piece. In a stream, the first
 normalises each frame over the frames up to it, so the pages never depend on how the stream was cut. The

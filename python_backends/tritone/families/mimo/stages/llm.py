@@ -7,11 +7,10 @@ from tritone.backends.instance import Instance
 from tritone.core import tensors
 from tritone.core.errors import InvalidArgumentError
 from tritone.core.tensors import Array, Tensors
-from tritone.engine.types import MAX_STOPS, DecoderSpec, GroupJob
+from tritone.engine.types import MAX_STOPS, DecoderSpec, GroupJob, JobWithRetries
 from tritone.families.mimo import settings
 from tritone.families.mimo.spec import FAMILY
 from tritone.families.mimo.stages import open_checkpoint
-from tritone.serving.engine_rpc.retries import JobWithRetries
 
 
 class LlmModel(EngineModel):

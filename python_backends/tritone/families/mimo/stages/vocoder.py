@@ -51,10 +51,8 @@ class VocoderModel(DeviceModel):
             audio += await asyncio.gather(*(self._batcher.submit(span, due) for span in wanted))
         if "release" in inputs:
             await self._on_cache(partial(self._renderer.streams.release, inputs["release"].tolist()))
-        return {
-            "audio": np.concatenate(audio),
-            "sample_rate": np.array([self._config.sampling_rate], np.int32),
-        }
+        rate = np.array([self._config.sampling_rate], np.int32)
+        return {"audio": np.concatenate(audio), "sample_rate": rate}
 
     async def _render(self, batch: list[Span], due: float) -> list[Array]:
         return await self._on_cache(partial(self._renderer, batch))

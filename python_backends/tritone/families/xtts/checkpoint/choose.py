@@ -9,12 +9,9 @@ from tritone.families.xtts.checkpoint.files import BUILT_IN, PUBLISHED, locate
 
 def choose_model(ref: str | None) -> str:
     """Download and check the model here, where a user sees the progress and can answer a question."""
-
     if not (ref or licence.accepted()):
-        print(
-            f"Using {BUILT_IN}, the small built-in model. To clone voices: --model {PUBLISHED}",
-            file=sys.stderr,
-        )
+        advice = f"To clone voices: --model {PUBLISHED}"
+        print(f"Using {BUILT_IN}, the small built-in model. {advice}", file=sys.stderr)
         ref = BUILT_IN
     return Checkpoint(ref or PUBLISHED).files.ref
 

@@ -4,12 +4,11 @@ from tritone.backends.engine_model import EngineModel, seeds_and_priorities
 from tritone.backends.instance import Instance
 from tritone.core import tensors
 from tritone.core.tensors import Tensors
-from tritone.engine.types import DecoderSpec, Job
+from tritone.engine.types import DecoderSpec, Job, JobWithRetries
 from tritone.families.xtts import run_on, settings
 from tritone.families.xtts.prompts import Prompts
 from tritone.families.xtts.spec import FAMILY
 from tritone.families.xtts.stages import open_checkpoint
-from tritone.serving.engine_rpc.retries import JobWithRetries
 
 
 class GptModel(EngineModel):

@@ -1,6 +1,3 @@
-from tritone.backends.optional import OptionalModel
+from tritone.backends.optional import optional_model
 
-
-class TritonPythonModel(OptionalModel):
-    MODEL = "toy_tts.lm:LmModel"
-    CHECKPOINT = "toy_model"
+TritonPythonModel = optional_model("toy_tts.lm:LmModel", checkpoint="toy_model")
