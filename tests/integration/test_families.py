@@ -79,7 +79,7 @@ def test_bart_alone_from_a_polled_copy_summarises_and_recovers(copy, bart_folder
         assert (loaded(server), health(server)) == (every, 200)
         with (
             Client(server.address.grpc_url) as client,
-            pytest.raises(NotFound, match="xtts is off.*--families"),
+            pytest.raises(NotFound, match=r"xtts is off.*--families"),
         ):
             client.speak(TEXT)
         engine = min(stubs(server, "bart_generator"), key=lambda stub: stub.create_time())
