@@ -7,7 +7,7 @@ and refuses each request.
 import os
 import pkgutil
 import sys
-from typing import Any
+from typing import Any, ClassVar
 
 from tritone.backends.instance import Instance
 from tritone.backends.model import ConcurrentModel, Model, Request
@@ -16,22 +16,24 @@ from tritone.core.liveness import MODELS_OFF
 from tritone.core.tensors import Tensors
 
 
-def optional_model(path: str, checkpoint: str = "") -> type:
-    """A stand-in for the class `path`, as module:class. Without the parameter `checkpoint`, it is off."""
+class OptionalModel:
+    MODEL: ClassVar[str]  # module:class
+    CHECKPOINT: ClassVar[str] = ""  # a parameter without which it is off
 
-    class OptionalModel:
-        def initialize(self, args: dict[str, str]) -> None:
-            cause = _why_off(Instance(args), checkpoint)
-            self._model: Model = _Off(cause) if cause else pkgutil.resolve_name(path)()
-            self._model.initialize(args)
+    def initialize(self, args: dict[str, str]) -> None:
+        cause = _why_off(Instance(args), self.CHECKPOINT)
+        self._model: Model = _Off(cause) if cause else pkgutil.resolve_name(self.MODEL)()
+        self._model.initialize(args)
 
-        def execute(self, requests: list[Any]) -> list[Any] | None:
-            return self._model.execute(requests)
+    def execute(self, requests: list[Any]) -> list[Any] | None:
+        return self._model.execute(requests)
 
-        def finalize(self) -> None:
-            self._model.finalize()
+    def finalize(self) -> None:
+        self._model.finalize()
 
-    return OptionalModel
+
+def optional_model(path: str, checkpoint: str = "") -> type[OptionalModel]:
+    return type("OptionalModel", (OptionalModel,), {"MODEL": path, "CHECKPOINT": checkpoint})
 
 
 def _why_off(instance: Instance, checkpoint: str) -> str:
