@@ -108,7 +108,11 @@ class CloningOptions(TypedDict, total=False):
     level_loudness: bool
 
 
-class _SharedOptions(TypedDict, total=False):
+class _Scheduling(TypedDict, total=False):
+    priority: int
+
+
+class _SharedOptions(_Scheduling, total=False):
     voice: str | Voice | Recording | Sequence[Recording]
     language: str
     temperature: float
@@ -140,7 +144,7 @@ class SpeechOptions(_XttsOptions, MimoOptions, total=False):
     """A `voice` that is a `str` is always a name. Give a file as a `Path`, or as its bytes."""
 
 
-class _SearchOptions(TypedDict, total=False):
+class _SearchOptions(_Scheduling, total=False):
     num_beams: int
     max_length: int
     min_length: int

@@ -12,17 +12,17 @@ import torch
 
 from tritone.cli.bench.workload import synthetic_recording
 from tritone.engine.engine import Engine
-from tritone.engine.types import TOKEN_RUNNER, Job, Sampling
+from tritone.engine.types import TOKEN_RUNNER, Deadline, Job, Sampling
 from tritone.families.xtts import voice
 from tritone.families.xtts.checkpoint import Checkpoint
 from tritone.families.xtts.frames import SAMPLES_PER_FRAME, Grid, Window
-from tritone.families.xtts.model.cloning import Cloner
+from tritone.families.xtts.kernels.cloner_gpu import GraphedCloner
 from tritone.families.xtts.prompts import Prompts
 from tritone.families.xtts.renderer import Renderer
 
 DEVICE = torch.device("cuda:0" if torch.cuda.is_available() else "cpu")
 VOCODER_FLOP_PER_SECOND = 58.2e9
-TEXT_TOKENS, TOKENS_PER_STEP = 50, 8
+TEXT_TOKENS, TOKENS_PER_STEP, VOICES = 50, 8, 16
 
 
 def milliseconds(work: Callable[[], object], repeats: int = 9) -> float:
@@ -39,8 +39,9 @@ def milliseconds(work: Callable[[], object], repeats: int = 9) -> float:
 
 def kernels(work: Callable[[], object], detail: bool) -> float:
     """Milliseconds that the device is busy."""
+    milliseconds(lambda: None, 1)  # waits for earlier work
     with torch.profiler.profile() as profile:
-        work()
+        milliseconds(work, 1)
     events = [event for event in profile.key_averages() if event.device_type.name == "CUDA"]
     for event in sorted(events, key=lambda event: -event.device_time_total)[: 12 * detail]:
         print(f"    {event.device_time_total / 1000:7.3f} ms {event.count:5} x {event.key[:90]}")
@@ -63,22 +64,37 @@ def gpt(checkpoint: Checkpoint, args: argparse.Namespace, bandwidth: float, flop
     latent = np.random.default_rng(0).normal(size=(32, config.width)).astype(np.float32)
     prefix, [prompt] = prompts.read({"gpt_cond_latent": latent, "text_tokens": np.full(TEXT_TOKENS, 9)})
     weights = 2 * 12 * config.width**2 * config.layers
+
+    def advance() -> None:
+        while not engine.step():
+            pass
+
     for batch in args.batches:
         for number in range(batch):
-            engine.add(
-                f"{batch} {number}", Job(prompt, prefix, Sampling(0.75, 50, 0.85, 5, 600, 600), (number,))
+            job = Job(
+                prompt, prefix, Sampling(0.75, 50, 0.85, 5, 600, 600), (number,), bytes([number % VOICES])
             )
+            engine.add(f"{batch} {number}", job, Deadline(0, live=True))
         # Until the sequences have, on average, half of a typical sentence behind them.
         made = 0
         while made < batch * 48:
             made += sum(len(progress.tokens) for progress in engine.step().values())
-        step = milliseconds(engine.step, 3) / TOKENS_PER_STEP
-        busy = kernels(engine.step, args.detail) / TOKENS_PER_STEP
-        cache = (made + batch * (len(prompt) + 3 * TOKENS_PER_STEP)) * 4 * config.width * config.layers
+        began = time.perf_counter()
+        for _ in range(3):
+            advance()
+        step = 1000 * (time.perf_counter() - began) / (3 * TOKENS_PER_STEP)
+        busy = kernels(advance, args.detail) / TOKENS_PER_STEP
+        rows = (
+            made
+            + batch * (len(prompt) - len(prefix) + 2 * TOKENS_PER_STEP)
+            + min(batch, VOICES) * len(prefix)
+        )
+        cache = rows * 4 * config.width * config.layers
         least = max(weights / bandwidth, batch * weights / flops) + cache / bandwidth
         print(f"gpt x{batch}: {step:.2f} ms a token, kernels {busy:.2f}, limit {least:.2f}")
         engine.abort({f"{batch} {number}" for number in range(batch)})
-        engine.step()
+        while engine.busy:
+            engine.step()
     engine.close()
 
 
@@ -103,7 +119,9 @@ def vocoder(checkpoint: Checkpoint, args: argparse.Namespace, bandwidth: float, 
 
 def conditioning(checkpoint: Checkpoint, args: argparse.Namespace, bandwidth: float, flops: float) -> None:
     options = voice.cloning_options({}, checkpoint.config)
-    cloner = Cloner(checkpoint, DEVICE)
+    cloner = GraphedCloner(checkpoint, DEVICE)
+    if DEVICE.type == "cuda":
+        cloner.capture()
     work = partial(cloner, [synthetic_recording(0)], options)
     print(f"conditioning, 6 s: {milliseconds(work):.1f} ms, kernels {kernels(work, args.detail):.1f}")
     recordings = [synthetic_recording(0, seconds) for seconds in np.linspace(5.1, 6.9, 9)]

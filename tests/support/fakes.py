@@ -19,7 +19,7 @@ class FakeEngine:
 
     def __init__(self):
         self.jobs, self.added, self.aborted, self.most_at_once = {}, [], [], 0
-        self.paused, self.error = False, None
+        self.paused, self.error, self.deadlines = False, None, []
 
     @property
     def busy(self):
@@ -28,7 +28,8 @@ class FakeEngine:
     def load(self):
         return Load(len(self.jobs), 0, 0.0, 0)
 
-    def add(self, name, job):
+    def add(self, name, job, deadline):
+        self.deadlines.append(deadline)
         self.added.append(job)
         self.jobs[name] = job, [job.prompt[0] if len(job.seed) == 2 else 1]
         self.most_at_once = max(self.most_at_once, len(self.jobs))
@@ -63,11 +64,9 @@ class Inline(Executor):
 def read_jobs(inputs):
     """A job for each of `lengths`. With `cap`, one that reaches it is tried again."""
     sampling = Sampling(0, 0, 1, 1, 0, int(inputs.get("cap", [10**9])[0]))
-    first, priority = (int(inputs.get(name, [0])[0]) for name in ("first_segment", "priority"))
+    first = int(inputs.get("first_segment", [0])[0])
     return [
-        JobWithRetries(
-            Job([length], None, sampling, (first + n, 0), priority + n), "cap" in inputs, retries=1
-        )
+        JobWithRetries(Job([length], None, sampling, (first + n, 0)), "cap" in inputs, retries=1)
         for n, length in enumerate(inputs["lengths"].tolist())
     ]
 

@@ -95,8 +95,8 @@ def test_the_fused_norm_equals_pytorchs():
 
 def test_packed_windows_equal_separate_ones(checkpoint, monkeypatch):
     if DEVICE.type != "cuda":  # the interpreter's time goes by the number of tiles; four still span the rows
-        tiles = vocoder_kernel._tiles
-        monkeypatch.setattr(vocoder_kernel, "_tiles", lambda *sizes: (512, *tiles(*sizes)[1:]))
+        tiles = vocoder_kernel.tiles
+        monkeypatch.setattr(vocoder_kernel, "tiles", lambda *sizes: (512, *tiles(*sizes)[1:]))
     torch.manual_seed(0)
     model = Vocoder.load(checkpoint.weights(Vocoder.PREFIX))
     windows, speakers = [torch.randn(frames, 128) for frames in (2, 1)], torch.randn(2, 512) / 10

@@ -6,13 +6,14 @@ import pytest
 
 from support.fakes import engines, until
 from tritone.core.errors import InvalidArgumentError, TritoneError, UnavailableError
-from tritone.engine.types import Progress, State
+from tritone.engine.types import Deadline, Progress, State
 from tritone.serving.engine_rpc import messages
 from tritone.serving.engine_rpc import server as server_module
 from tritone.serving.engine_rpc.generation import Generation
 from tritone.serving.engine_rpc.messages import Cancel, Poll, Submit
 
 FOR_EVER = 10**9
+DUE = [Deadline(0, live=True)]
 
 
 def jobs(*lengths, **more):
@@ -32,7 +33,7 @@ def test_a_message_survives_its_encoding(message):
 
 
 def test_tensors_alone_make_no_message():
-    inputs, _ = messages.encode(Submit(1, [2], jobs(3)))
+    inputs, _ = messages.encode(Submit(1, [2], jobs(3), DUE))
     assert messages.decode(inputs, {}) is None
     with pytest.raises(InvalidArgumentError, match="engine is required"):
         messages.decode(inputs, {messages.KIND: "Poll"})
@@ -52,7 +53,7 @@ def test_only_a_restart_takes_tokens_back():
 @pytest.mark.parametrize("instances", [1, 3])
 async def test_each_job_gets_its_own_tokens_from_whichever_instance_has_it(instances):
     async with engines(instances) as (client, fakes, _):
-        started = [each for length in range(1, 7) for each in client.start(jobs(length, 9), 2, 0)]
+        started = [each for length in range(1, 7) for each in client.start(jobs(length, 9), DUE * 2)]
         results = await asyncio.gather(*map(tokens_of, started))
     assert results == [[*reversed(range(n))] for length in range(1, 7) for n in (length, 9)]
     assert all(fake.added for fake in fakes)
@@ -62,7 +63,7 @@ async def test_each_job_gets_its_own_tokens_from_whichever_instance_has_it(insta
 @pytest.mark.parametrize("running", [False, True], ids=["while it is being submitted", "while it runs"])
 async def test_a_released_job_is_aborted_and_its_neighbour_goes_on(instances, running):
     async with engines(instances) as (client, fakes, _):
-        dropped, kept = client.start(jobs(FOR_EVER, 300), 2, 0)
+        dropped, kept = client.start(jobs(FOR_EVER, 300), DUE * 2)
         if running:
             await dropped.changed()
         client.release(dropped)
@@ -73,7 +74,7 @@ async def test_a_released_job_is_aborted_and_its_neighbour_goes_on(instances, ru
 
 async def test_a_job_that_runs_on_gives_only_its_last_try():
     async with engines() as (client, _, [server]):
-        [generation] = client.start(jobs(50, cap=4), 1, 0)
+        [generation] = client.start(jobs(50, cap=4), DUE)
         assert await tokens_of(generation) == [0]
         [whole] = await server.generate(jobs(50, cap=4))
     assert (whole.tokens.tolist(), whole.state, server.run_ons, server.retries) == ([0], State.STOPPED, 2, 2)
@@ -89,13 +90,13 @@ async def test_a_plain_caller_who_leaves_frees_the_engine():
 
 async def test_an_engine_failure_reaches_running_and_later_jobs():
     async with engines() as (client, [fake], _):
-        [running] = client.start(jobs(FOR_EVER), 1, 0)
+        [running] = client.start(jobs(FOR_EVER), DUE)
         await running.changed()
         fake.error = RuntimeError("out of memory")
         with pytest.raises(UnavailableError, match="out of memory"):
             await tokens_of(running)
         with pytest.raises(UnavailableError, match="out of memory"):
-            await tokens_of(*client.start(jobs(1), 1, 0))
+            await tokens_of(*client.start(jobs(1), DUE))
 
 
 async def test_an_overflow_is_an_error():
@@ -106,19 +107,19 @@ async def test_an_overflow_is_an_error():
 
 async def test_jobs_need_ids_of_their_own():
     async with engines() as (_, _, [server]):
-        await server.handle(Submit(1, [7], jobs(FOR_EVER)))
+        await server.handle(Submit(1, [7], jobs(FOR_EVER), DUE))
         for ids, cause in (
-            ([1, 1], "an id of its own"),
-            ([1], "an id of its own"),
+            ([1, 1], "an id and a deadline of its own"),
+            ([1], "an id and a deadline of its own"),
             ([7, 8], "still running"),
         ):
             with pytest.raises(InvalidArgumentError, match=cause):
-                await server.handle(Submit(1, ids, jobs(2, 2)))
+                await server.handle(Submit(1, ids, jobs(2, 2), DUE * 2))
 
 
 async def test_the_jobs_of_a_client_that_stopped_polling_are_dropped(monkeypatch):
     async with engines() as (_, [fake], [server]):
-        engine = (await server.handle(Submit(1, [7], jobs(FOR_EVER)))).engine
+        engine = (await server.handle(Submit(1, [7], jobs(FOR_EVER), DUE))).engine
         server.forget_abandoned()
         assert (await server.handle(Poll(1, engine))).progress
         monkeypatch.setattr(server_module, "time", types.SimpleNamespace(monotonic=lambda: 1e18))

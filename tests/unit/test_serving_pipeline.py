@@ -10,8 +10,8 @@ import pytest
 from support.fakes import engines, settle, until
 from tritone.core import tensors
 from tritone.core.errors import InvalidArgumentError, NothingToSayError, TooLargeError
-from tritone.serving import pipeline
-from tritone.serving.playback import Playback, fixed_chunk_size
+from tritone.serving import pace, pipeline, playback, timeline
+from tritone.serving.playback import Playback, Urgency, fixed_chunk_size
 from tritone.serving.steps import SpeechSteps
 from tritone.serving.streaming_text import StreamingTextSession
 from tritone.serving.timeline import Chunk, Timeline
@@ -89,7 +89,8 @@ async def test_only_a_few_segments_are_in_the_engine_and_the_playing_one_ranks_f
         assert len(audio(await collect(pipeline.speak(steps)))) == 200
     assert fake.most_at_once == 8
     assert [job.seed[0] for job in fake.added] == list(range(50))
-    assert [job.priority for job in fake.added[:10]] == [n + (not live) for n in (*range(8), 6, 7)]
+    assert fake.deadlines[:8] == sorted(fake.deadlines[:8]) and fake.deadlines[0] < fake.deadlines[7]
+    assert {deadline.live for deadline in fake.deadlines} == {live}
 
 
 async def test_a_slow_reader_holds_the_work_back():
@@ -157,19 +158,50 @@ def test_pieces_have_a_limit_and_an_end():
         session.write("2", last=False)
 
 
-def test_chunks_grow_while_the_listener_has_audio_in_hand():
-    playing = Playback(timeline := Timeline(RATE), 0, live=True)
-    assert (
-        playing.wants(1)
-        and not playing._replace(live=False).wants(1)
-        and not playing._replace(number=1).wants(1)
-    )
-    timeline.place(Segment(), Chunk(np.zeros(6000, np.float32)))
-    assert playing.wants(18_000) and not playing.wants(17_999)
+@pytest.fixture
+def clock(monkeypatch):
+    now = types.SimpleNamespace(seconds=1000.0)
+    for module in (pace, playback, timeline):
+        monkeypatch.setattr(module, "time", types.SimpleNamespace(monotonic=lambda: now.seconds))
+    return now
+
+
+def playing(live=True, priority=0):
+    return Playback(Timeline(RATE), 0, 0, Urgency(live, priority), pace.RecentPeak())
+
+
+def test_chunks_grow_while_the_listener_has_audio_in_hand(clock):
+    first = playing()
+    assert first.wants(1) and not playing(live=False).wants(1)
+    assert not first._replace(number=1).wants(1)
+    first.timeline.place(Segment(), Chunk(np.zeros(6000, np.float32)))
+    assert first.wants(18_000) and not first.wants(17_999)
     assert [fixed_chunk_size(sent, 16) for sent in (0, 1, 2, 4, 16, 32)] == [1, 1, 2, 4, 16, 16]
 
 
-def test_a_deadline_is_the_underrun_and_later_segments_yield():
-    (timeline := Timeline(RATE)).underrun_at = -50
-    assert [Playback(timeline, number, live=True).deadline for number in (0, 3)] == [-50, -44]
-    assert Playback(timeline, 0, live=False).deadline > 0
+@pytest.mark.parametrize(
+    ("interval", "most_chunks"), [(0.004, 6), (0.05, 7), (0.2, 15), (0.3, 40), (0.36, 60)]
+)
+def test_a_stream_made_at_just_over_real_time_does_not_stall(clock, interval, most_chunks):
+    """Each step makes 0.37 s of audio, and the first only 0.18 s. Decoding takes a tenth of the interval."""
+    stream, sent, chunks = playing(), 0, 0
+    for made in range(18, 2200, 37):
+        stream.engine_interval.observe(interval)
+        wanted = stream.wants(made - sent, interval / 10)
+        clock.seconds += interval / 10
+        assert not sent or clock.seconds < stream.timeline.underrun_at
+        if wanted:
+            stream.timeline.place(Segment(), Chunk(np.zeros(made - sent, np.float32)))
+            sent, chunks = made, chunks + 1
+        clock.seconds += interval * 0.9
+    assert 0 < chunks <= most_chunks
+
+
+def test_deadlines_follow_playback(clock):
+    first = playing()
+    second, third = (first._replace(number=n, characters_before=100 * n) for n in (1, 2))
+    assert [each.job_deadline for each in (first, second, third)] == [(at, True) for at in (1000, 1002, 1004)]
+    first.timeline.place(Segment("a" * 100), Chunk(np.zeros(7 * RATE, np.float32), ends_segment=True))
+    assert (second.deadline, third.deadline) == (1007, 1009)
+    assert playing(live=False).job_deadline == (1002, False)
+    assert playing(priority=2).job_deadline == (1120, False)

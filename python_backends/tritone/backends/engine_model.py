@@ -82,8 +82,7 @@ class EngineModel(DeviceModel):
                 metric.set_now(value)
 
 
-def seeds_and_priorities(inputs: Tensors, count: int) -> list[tuple[tuple[int, int], int]]:
-    """A seed and a priority for each job. Each segment has its own seed, and earlier ones go first."""
+def seeds(inputs: Tensors, count: int) -> list[tuple[int, int]]:
+    """Each segment of a request has a seed of its own."""
     seed, first = tensors.seed(inputs), tensors.integer(inputs, "first_segment", 0, 0, _INT32_MAX)
-    priority = tensors.integer(inputs, "priority", 1, 0, _INT32_MAX)
-    return [((first + number, seed), priority + number) for number in range(count)]
+    return [(first + number, seed) for number in range(count)]

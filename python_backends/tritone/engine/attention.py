@@ -69,7 +69,7 @@ def attend_in_torch(
     if rows.decoding:
         output[:] = _read(query[:, None], cache, positions[:, None], blocks)[:, 0]
         return
-    lengths = blocks[:, 0].unique_consecutive(return_counts=True)[1].tolist()
+    lengths = blocks.unique_consecutive(return_counts=True, dim=0)[1].tolist()
     for q, at, table, out in zip(
         *(x.split(lengths) for x in (query, positions, blocks, output)), strict=True
     ):

@@ -36,6 +36,8 @@ class PagedRotaryAttention(nn.Module):
 class VllmLayers(FusedLayers):
     def __init__(self, config: VllmConfig) -> None:
         self._config = config
+        whole = config.parallel_config.world_size == 1 and config.quant_config is None
+        self.plain_on_gpu = whole and config.device_config.device_type == "cuda"
 
     def qkv(self, width: int, heads: int, name: str) -> nn.Module:
         return QKVParallelLinear(width, width // heads, heads, **self._linear(name))

@@ -63,7 +63,7 @@ def vllm_config(
         "distributed_executor_backend": "uni" if ranks == 1 else "mp",
         "scheduling_policy": "priority",
         "async_scheduling": False,
-        "enable_prefix_caching": False,  # it hashes token ids, which ignore a job's prefix embeddings
+        "enable_prefix_caching": runner_class.SHARES_PREFIX,
         "compilation_config": {"mode": 0, "cudagraph_mode": "NONE"},  # the runner captures its own graphs
         "additional_config": {
             "decoder": dataclasses.asdict(spec),

@@ -60,8 +60,10 @@ class Job:
     prefix: Array  # embeddings that stand in for the prompt's first tokens
     sampling: Sampling
     seed: tuple[int, ...]
-    priority: int = 0  # smaller goes first; 0 is for a stream that waits for this job's output
-    stops: Sequence[int] = ()  # the tokens that end it, if not the decoder's own
+    prefix_hash: bytes = (
+        b""  # jobs with the same one, and the same tokens there, share their prefix's KV cache
+    )
+    first_tokens: int = 0  # how many its first audio needs, if that is less than a step makes
 
     @property
     def max_tokens(self) -> int:
@@ -102,8 +104,6 @@ class SearchJob:
 
     prompt: list[int]
     search: Search
-    priority: int = 0
-    stops: Sequence[int] = ()
 
     @property
     def max_tokens(self) -> int:
@@ -125,7 +125,6 @@ class GroupJob:
     codes: Sampling
     stops: Sequence[int]
     seed: tuple[int, ...]
-    priority: int = 0
 
     @property
     def prompt(self) -> list[int]:
@@ -152,6 +151,11 @@ class JobWithRetries(NamedTuple):
         return JobWithRetries(replace(self.job, seed=(*self.job.seed, 1)), True, self.retries - 1)
 
 
+class Deadline(NamedTuple):
+    at: float  # when a job's first output is needed, by `time.monotonic`
+    live: bool = False  # whether a listener hears silence if it is late
+
+
 class State(enum.IntEnum):
     RUNNING = 0
     STOPPED = 1  # by its stop token
@@ -170,3 +174,10 @@ class Progress(NamedTuple):
     tokens: Array
     latents: Array | None
     state: State
+
+
+class Report(NamedTuple):
+    """What a runner has finished."""
+
+    progress: dict[str, Progress]
+    wants_work: bool = True  # whether to schedule a step before asking for the next report

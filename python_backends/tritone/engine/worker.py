@@ -14,6 +14,7 @@ from vllm.v1.worker.gpu_worker import init_worker_distributed_environment
 from vllm.v1.worker.worker_base import CompilationTimes, WorkerBase
 
 from tritone.engine.attention import RowAttentionBackend
+from tritone.engine.types import Report
 
 _CPU_CACHE_BYTES = 2 << 30
 
@@ -83,6 +84,9 @@ class Worker(WorkerBase):
 
     def execute_model(self, scheduler_output: SchedulerOutput) -> ModelRunnerOutput:
         return self._runner.execute(scheduler_output)
+
+    def collect(self) -> Report:
+        return self._runner.collect()
 
     def get_supported_tasks(self) -> tuple[Any, ...]:
         return ("generate",)

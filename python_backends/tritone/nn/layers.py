@@ -62,6 +62,8 @@ class Layers:
     The engine passes a subclass whose parts are vLLM's: sharded, quantised and with a paged KV cache.
     """
 
+    plain_on_gpu = False  # whether they are on a GPU, with no layer sharded, quantised or on another rank
+
     def qkv(self, width: int, heads: int, name: str) -> nn.Module:
         return nn.Linear(width, 3 * width)
 

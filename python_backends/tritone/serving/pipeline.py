@@ -29,6 +29,7 @@ class Utterance:
         self._steps, self._timeline = steps, Timeline(steps.sample_rate)
         self._segments = Lookahead(self._start, lambda: steps.segments_ahead)
         self._added, self._complete, self._closing_pause = asyncio.Event(), False, 0
+        self._characters = 0  # of the segments that have been started
 
     def __enter__(self) -> Self:
         return self
@@ -70,12 +71,17 @@ class Utterance:
     def _start(self, segments: list[Segment], ahead: int) -> Iterator[_Started]:
         steps = self._steps
         for offset in range(0, len(segments), steps.segments_per_job):
-            batch, before = segments[offset : offset + steps.segments_per_job], ahead + offset
-            first = self._timeline.segments + before
+            batch, playbacks = segments[offset : offset + steps.segments_per_job], []
+            first = self._timeline.segments + ahead + offset
+            for number, segment in enumerate(batch, first):
+                playbacks.append(
+                    Playback(self._timeline, number, self._characters, steps.urgency, steps.engine.interval)
+                )
+                self._characters += len(segment.reading)
             job = steps.job(batch) | {"first_segment": np.array([first], np.int32)}
-            generations = steps.engine.start(job, len(batch), priority=before + (not steps.live))
-            for number, (segment, generation) in enumerate(zip(batch, generations, strict=True), first):
-                decoder = steps.decode(generation, Playback(self._timeline, number, steps.live))
+            generations = steps.engine.start(job, [playback.job_deadline for playback in playbacks])
+            for segment, generation, playback in zip(batch, generations, playbacks, strict=True):
+                decoder = steps.decode(generation, playback)
                 prefetch = asyncio.ensure_future(anext(decoder)) if steps.decodes_ahead else None
                 yield _Started(segment, generation, decoder, prefetch)
 

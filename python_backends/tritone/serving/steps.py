@@ -10,7 +10,7 @@ from tritone.core import tensors
 from tritone.core.tensors import Tensors
 from tritone.serving.engine_rpc.client import EngineClient
 from tritone.serving.engine_rpc.generation import Generation
-from tritone.serving.playback import Playback
+from tritone.serving.playback import Playback, Urgency
 from tritone.serving.timeline import Chunk
 from tritone.text.types import Segment
 
@@ -37,7 +37,7 @@ class SpeechSteps(ABC):
     def __init__(self, stages: SpeechStages, inputs: Tensors, live: bool) -> None:
         """If `live`, the client plays the audio as it comes."""
         self.engine, self.sample_rate = stages.engine, stages.sample_rate
-        self.inputs, self.live = inputs, live
+        self.inputs, self.live, self.urgency = inputs, live, Urgency.of_request(inputs, live)
 
     @abstractmethod
     async def split(self, inputs: Tensors) -> list[Segment]:
@@ -49,7 +49,7 @@ class SpeechSteps(ABC):
 
     @abstractmethod
     def job(self, segments: list[Segment]) -> Tensors:
-        """The engine's inputs. The pipeline adds `first_segment` and `priority`."""
+        """The engine's inputs. The pipeline adds `first_segment`."""
 
     @abstractmethod
     def decode(self, generation: Generation, playback: Playback) -> AsyncGenerator[Chunk, None]:

@@ -31,8 +31,9 @@ class Chunk(NamedTuple):
 class Timeline:
     def __init__(self, sample_rate: int) -> None:
         self.sample_rate = sample_rate
-        self.samples = self.segments = 0  # that were sent
+        self.samples = self.segments = self.characters = 0  # that were sent; the last two, of whole segments
         self.underrun_at = time.monotonic()  # when the client will have played them all
+        self.segment_starts_at = self.underrun_at  # and when those of the whole segments
         self._began: int | None = None  # the sample at which the playing segment's speech began
 
     def place(self, segment: Segment, chunk: Chunk) -> Chunk:
@@ -51,6 +52,8 @@ class Timeline:
         if before or after:
             chunk = chunk._replace(audio=np.pad(chunk.audio, (before, after)))
         self.underrun_at = max(self.underrun_at, time.monotonic()) + len(chunk.audio) / rate
+        if chunk.ends_segment:
+            self.characters, self.segment_starts_at = self.characters + len(segment.reading), self.underrun_at
         return chunk
 
 

@@ -8,19 +8,30 @@ import numpy as np
 
 from tritone.core.tensors import Array, Tensors
 from tritone.serving.batching import Batcher
+from tritone.serving.pace import RecentPeak
 from tritone.serving.stage import Call
 
 Work = TypeVar("Work")
 
-LANES = 2  # calls in flight: one is in transit while the other is on the GPU
+# Calls in flight. Half are for urgent work. Of each two, one is in transit while the other is on the GPU.
+LANES = 4
+_URGENT_SECONDS = 1.0
 
 
 class VocoderClient(ABC, Generic[Work]):
-    """`render(work, deadline)` gives the samples. The stage takes `due`, in seconds, and gives `audio`."""
+    """The stage takes `due`, in seconds, and gives `audio`."""
 
     def __init__(self, call: Call) -> None:
         self._call = call
-        self.render = Batcher(self._render_batch, self.share, LANES).submit
+        self._urgent, self._other = (Batcher(self._render_batch, self.share, LANES // 2) for _ in range(2))
+        self.latency = RecentPeak()  # of urgent work
+
+    async def render(self, work: Work, deadline: float) -> Array:
+        if deadline > (began := time.monotonic()) + _URGENT_SECONDS:
+            return await self._other.submit(work, deadline)
+        samples = await self._urgent.submit(work, deadline)
+        self.latency.observe(time.monotonic() - began)
+        return samples
 
     @abstractmethod
     def share(self, work: Work) -> float:

@@ -9,6 +9,9 @@ from dataclasses import dataclass
 import triton
 import triton.language as tl
 from torch import Tensor
+from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
+
+from tritone.nn import cuda
 
 
 @dataclass
@@ -44,7 +47,11 @@ def _attend(
     tile: tl.constexpr,
     store: tl.constexpr,
     read: tl.constexpr,
+    early: tl.constexpr,
 ) -> None:
+    if early:  # a programmatic dependent launch, as in `nn.cuda`
+        gdc_launch_dependents()
+        gdc_wait()
     row, head = tl.program_id(0) // heads, tl.program_id(0) % heads
     position = tl.load(positions + row * position_stride)
     table = blocks + row * block_stride
@@ -95,11 +102,13 @@ def attend_on_gpu(
     (count, heads, size), positions, blocks = query.shape, rows.positions, rows.blocks
     assert query.stride() == key.stride() == value.stride()
     tile, warps = _tile_and_warps(count * heads)
+    early = count * heads <= 1024 and cuda.supported(query.device, query.dtype)
     # Rows of one sequence read each other's keys, so a prefill stores them all first.
     for store, read in [(True, True)] if rows.decoding else [(True, False), (False, True)]:
         _attend[(count * heads,)](
             *(query, key, value, cache, positions, blocks, output),
             *(query.stride(0), positions.stride(0), blocks.stride(0)),
-            *(heads, size, cache.shape[2], tile, store, read),
+            *(heads, size, cache.shape[2], tile, store, read, early),
             num_warps=warps,
+            launch_pdl=early,
         )

@@ -1,6 +1,7 @@
 """What the worker, the scheduler and the engine's options ask of every runner."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import torch
@@ -11,19 +12,17 @@ from vllm.v1.outputs import ModelRunnerOutput
 
 from tritone.core.tensors import Array
 from tritone.engine.model import PagedDecoder
-from tritone.engine.types import DecoderSpec, Progress, State
-
-
-class StepOutput(ModelRunnerOutput):
-    def progress(self, name: str, tokens: list[int], state: State) -> Progress | None:
-        """One job's output in this step, given the tokens that the scheduler kept and the job's state."""
-        raise NotImplementedError
+from tritone.engine.types import DecoderSpec, Report
+from tritone.nn.transfers import to_device
 
 
 class Runner(ABC):
+    """`execute` starts a step's work, and `collect` waits for results, so the host can work meanwhile."""
+
     TOKENS_PER_STEP: ClassVar[int] = 8  # unless the operator says otherwise
     # Whether a job takes all its KV cache, `job.entries`, as it starts, and is prefilled in one step.
     RESERVES_CACHE: ClassVar[bool] = False
+    SHARES_PREFIX: ClassVar[bool] = False  # whether its jobs have a `prefix_hash`
 
     @staticmethod
     def max_entries(spec: DecoderSpec) -> int:
@@ -45,11 +44,22 @@ class Runner(ABC):
         """Record the CUDA graphs. Without this call, it runs eagerly."""
 
     @abstractmethod
-    def execute(self, step: SchedulerOutput) -> StepOutput: ...
+    def execute(self, step: SchedulerOutput) -> ModelRunnerOutput:
+        """Returns `step_output`."""
+
+    @abstractmethod
+    def collect(self) -> Report:
+        """The runner decides when a job has ended. What it reports after that is dropped."""
+
+
+def step_output(counts: Mapping[str, int]) -> ModelRunnerOutput:
+    """Tells vLLM how many tokens each scheduled request gains. It never sees the real ones."""
+    indices = {name: index for index, name in enumerate(counts)}
+    return ModelRunnerOutput(list(counts), indices, [[0] * count for count in counts.values()])
 
 
 def upload(buffer: Tensor, values: Array, padded: int = 0) -> None:
     """Fill the start of a device buffer, and zero what follows up to row `padded`."""
-    buffer[: len(values)].copy_(torch.from_numpy(values).to(buffer.device, non_blocking=True))
+    buffer[: len(values)].copy_(to_device(values, buffer.device))
     if padded > len(values):
         buffer[len(values) : padded].zero_()

@@ -36,8 +36,4 @@ class GeneratorModel(EngineModel):
         sources = tensors.token_sequences(
             inputs, "source_tokens", "source_lengths", config.positions, config.vocab
         )
-        priority = tensors.integer(inputs, "priority", 1, 0, 2**31 - 1)
-        return [
-            JobWithRetries(SearchJob(source.tolist(), search, priority + n))
-            for n, source in enumerate(sources)
-        ]
+        return [JobWithRetries(SearchJob(source.tolist(), search)) for source in sources]

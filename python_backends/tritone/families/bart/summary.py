@@ -1,6 +1,7 @@
 """One request from text to summary: its parts are generated concurrently and read in order."""
 
 import asyncio
+import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
@@ -13,6 +14,7 @@ from tritone.families.bart.tokenizer import Tokenizer
 from tritone.serving.engine_rpc.client import EngineClient
 from tritone.serving.engine_rpc.generation import Generation
 from tritone.serving.lookahead import Lookahead
+from tritone.serving.playback import SLACK_SECONDS, Urgency
 
 BETWEEN_PARTS = "\n\n"
 _PARTS_AHEAD = 32
@@ -32,10 +34,11 @@ class Summarizer:
         """If `live`, the text is streamed, so it is greedy by default: beam search has none until it ends."""
         overrides = (_GREEDY if live else {}) | tensors.pick(inputs, settings.INPUTS)
         self._checkpoint.search_for(overrides)  # a bad setting is refused before any work
+        urgency = Urgency.of_request(inputs, live)
         text = tensors.string(inputs, "text", longest=self._longest)
         threads = self._long_pool if len(text) > _LONG_TEXT else self._short_pool
         sources = await asyncio.get_running_loop().run_in_executor(threads, self._tokenizer.sources, text)
-        return Summary(self._generator, self._tokenizer, sources, overrides, live)
+        return Summary(self._generator, self._tokenizer, sources, overrides, urgency)
 
 
 class Summary:
@@ -47,10 +50,15 @@ class Summary:
         tokenizer: Tokenizer,
         sources: list[Array],
         overrides: Tensors,
-        live: bool,
+        urgency: Urgency,
     ) -> None:
         self.parts = len(sources)
-        self._generator, self._tokenizer, self._overrides, self._live = generator, tokenizer, overrides, live
+        self._generator, self._tokenizer, self._overrides, self._urgency = (
+            generator,
+            tokenizer,
+            overrides,
+            urgency,
+        )
         self._sources, self._parts = sources, Lookahead(self._start, lambda: _PARTS_AHEAD)
         self._text, self._tokens_read = tokenizer.detokenizer(), 0  # of the first unfinished part
 
@@ -71,7 +79,7 @@ class Summary:
         generation = self._parts.started[0]
         while True:
             await generation.changed()
-            if self._live or generation.finished:
+            if self._urgency.live or generation.finished:
                 piece = self._text.feed(generation.ids()[self._tokens_read :].tolist(), generation.finished)
                 self._tokens_read = generation.tokens
                 if generation.finished:
@@ -87,4 +95,5 @@ class Summary:
 
     def _start(self, sources: list[Array], ahead: int) -> list[Generation]:
         jobs = {"source_tokens": np.concatenate(sources), "source_lengths": tensors.lengths_of(sources)}
-        return self._generator.start(self._overrides | jobs, len(sources), priority=ahead + (not self._live))
+        needed = (time.monotonic() + SLACK_SECONDS * (ahead + n) for n in range(len(sources)))
+        return self._generator.start(self._overrides | jobs, list(map(self._urgency.deadline, needed)))

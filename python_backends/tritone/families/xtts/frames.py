@@ -16,6 +16,7 @@ from tritone.families.xtts.checkpoint.config import Config
 SAMPLES_PER_FRAME = 256
 MARGIN = 13  # frames each way; the vocoder's receptive field is 12.7
 TAPS = 8  # tokens that one frame draws on, counting repeats
+SMALLEST_CHUNK = 8  # frames, or 85 ms
 SLOWEST, FASTEST = 0.25, 4.0
 
 

@@ -18,7 +18,7 @@ class Prompts:
     def decoder_spec(self) -> DecoderSpec:
         config = self._checkpoint.config
         return DecoderSpec(
-            factory="tritone.families.xtts.model.gpt.build",
+            factory="tritone.families.xtts.kernels.gpt_gpu.build",
             checkpoint=self._checkpoint.files.ref,
             layers=config.layers,
             width=config.width,

@@ -14,6 +14,7 @@ from tritone.families.xtts.frames import MARGIN, SAMPLES_PER_FRAME, TAPS, Window
 from tritone.families.xtts.kernels.vocoder_cpu import in_rows
 from tritone.families.xtts.kernels.vocoder_gpu import GAP, MAX_WINDOWS, PackedVocoder
 from tritone.families.xtts.model.vocoder import Vocoder
+from tritone.nn.transfers import Mark, to_device, to_host
 
 
 class Renderer:
@@ -43,17 +44,20 @@ class Renderer:
         """The fraction of one pass that a window fills."""
         return max((len(window.context()) + GAP) / self._capacity, 1 / MAX_WINDOWS)
 
-    @torch.inference_mode()
     def __call__(self, windows: list[Window]) -> list[Array]:
-        """One pass. The windows' batch fractions add up to at most 1."""
+        samples, done = self.start(windows)
+        done.wait()
+        return samples
+
+    @torch.inference_mode()
+    def start(self, windows: list[Window]) -> tuple[list[Array], Mark]:
+        """Queue one pass, whose fractions add up to at most 1. The samples are there after the mark."""
         contexts = [window.context() for window in windows]
         offsets = np.cumsum([0] + [len(context) + GAP for context in contexts]).tolist()
         frames, owners = self._interpolate(windows, contexts, offsets)
         speakers = self._tensor(np.stack([window.speaker for window in windows]))
         if self._packed:
-            # A copy that does not block goes to pinned memory, which is faster.
-            samples = self._packed(frames, owners, speakers).to("cpu", non_blocking=True)
-            torch.cuda.current_stream().synchronize()
+            samples = to_host(self._packed(frames, owners, speakers))
         else:
             samples = torch.zeros(len(frames), SAMPLES_PER_FRAME)
             for speaker, context, offset in zip(speakers, contexts, offsets, strict=False):
@@ -63,7 +67,7 @@ class Renderer:
         return [
             rows[offset + window.start - context.start :][: window.frames].ravel()
             for window, context, offset in zip(windows, contexts, offsets, strict=False)
-        ]
+        ], Mark(self._device)
 
     def _interpolate(
         self, windows: list[Window], contexts: list[range], offsets: list[int]
@@ -86,4 +90,4 @@ class Renderer:
         return frames, self._tensor(owners)
 
     def _tensor(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).to(self._device, non_blocking=True)
+        return to_device(array, self._device)

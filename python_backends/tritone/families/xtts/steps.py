@@ -8,7 +8,7 @@ from tritone.core import tensors
 from tritone.core.tensors import Array, Tensors
 from tritone.families.xtts import segments, settings, voice
 from tritone.families.xtts.checkpoint import Checkpoint
-from tritone.families.xtts.frames import FASTEST, SAMPLES_PER_FRAME, SLOWEST, Grid, Window
+from tritone.families.xtts.frames import FASTEST, SAMPLES_PER_FRAME, SLOWEST, SMALLEST_CHUNK, Grid, Window
 from tritone.families.xtts.voice import Voice
 from tritone.families.xtts.windows import WindowClient
 from tritone.serving.engine_rpc.client import EngineClient
@@ -23,7 +23,6 @@ from tritone.text.types import Segment
 from tritone.voices.store import Store
 
 _CACHED_VOICES = 256
-_SMALLEST_CHUNK = 8  # frames, or 85 ms
 
 
 class Stages:
@@ -77,13 +76,13 @@ class Steps(SpeechSteps):
         return job | {"retry": np.array([False])} if self.live else job  # sent audio cannot be retried
 
     async def decode(self, generation: Generation, playback: Playback) -> AsyncGenerator[Chunk, None]:
-        sent = 0  # frames
+        sent, vocoding = 0, self._stages.vocoder.latency  # `sent` is in frames
         while True:
             await generation.changed()
             if generation.finished:
                 break
             ready = self._grid.stable_frames(generation.tokens) - sent
-            if ready >= _SMALLEST_CHUNK and playback.wants(ready * SAMPLES_PER_FRAME):
+            if ready >= SMALLEST_CHUNK and playback.wants(ready * SAMPLES_PER_FRAME, vocoding.seconds):
                 yield Chunk(await self._vocode(generation, sent, sent + ready, playback))
                 sent += ready
         end = self._grid.frames(generation.tokens)

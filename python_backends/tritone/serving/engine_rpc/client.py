@@ -8,13 +8,13 @@ from collections.abc import Coroutine, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from tritone.core.errors import UnavailableError
 from tritone.core.tensors import Tensors
+from tritone.engine.types import Deadline
 from tritone.serving.engine_rpc import messages
 from tritone.serving.engine_rpc.generation import Generation
 from tritone.serving.engine_rpc.messages import Cancel, Message, Poll, Response, Submit
+from tritone.serving.pace import RecentPeak
 from tritone.serving.stage import Call
 
 _TIMEOUT_SECONDS = 20  # an engine answers every poll within a fraction of a second, however busy
@@ -37,13 +37,14 @@ class EngineClient:
         self._open: dict[int, Generation] = {}
         self._engines: dict[int, _Assigned] = {}
         self._tasks: set[asyncio.Task[None]] = set()
+        self.interval = RecentPeak()  # between two pieces of one job's output
 
-    def start(self, inputs: Tensors, count: int, priority: int) -> list[Generation]:
-        """Submit the `count` jobs that `inputs` describe. Each must end, or be given to `release`."""
-        inputs = inputs | {"priority": np.array([priority], np.int32)}
-        generations = [Generation(next(self._numbers), inputs) for _ in range(count)]
+    def start(self, inputs: Tensors, deadlines: list[Deadline]) -> list[Generation]:
+        """Submit the jobs that `inputs` describe. Each must end, or be given to `release`."""
+        generations = [Generation(next(self._numbers), inputs) for _ in deadlines]
         self._open |= {generation.number: generation for generation in generations}
-        self._spawn(self._submit_jobs(Submit(self._session, [each.number for each in generations], inputs)))
+        numbers = [each.number for each in generations]
+        self._spawn(self._submit_jobs(Submit(self._session, numbers, inputs, deadlines)))
         return generations
 
     def release(self, generation: Generation) -> None:
@@ -94,12 +95,15 @@ class EngineClient:
         return messages.decode_response(await call(inputs, self._outputs, parameters))
 
     def _dispatch(self, response: Response, assigned: _Assigned) -> None:
+        now, longest = time.monotonic(), 0.0
         for number, part in response.progress:
             if generation := self._open.get(number):
+                longest, generation.updated = max(longest, now - (generation.updated or now)), now
                 generation.extend(part)
             if part.state.final:
                 self._open.pop(number, None)
                 assigned.running.discard(number)
+        self.interval.observe(longest)
 
     def _fail(self, numbers: Iterable[int], error: Exception) -> None:
         if isinstance(error, TimeoutError):

@@ -14,6 +14,7 @@ class Generation:
     def __init__(self, number: int, inputs: Tensors) -> None:
         self.number, self.inputs = number, inputs  # its id, and the inputs that it was submitted with
         self.tokens = 0
+        self.updated: float | None = None  # when its last piece came
         self.finished = self.capped = False
         self._parts: list[Progress] = []
         self._error: Exception | None = None
@@ -42,7 +43,12 @@ class Generation:
         if part.state == State.RESTARTED:
             self._parts, self.tokens = [], 0
             return
-        self._parts.append(messages.join([part]))  # a copy: a view would keep the whole poll's tensor alive
+        # Copies, since views would keep the whole poll's tensors alive.
+        self._parts.append(
+            Progress(
+                part.tokens.copy(), part.latents if part.latents is None else part.latents.copy(), part.state
+            )
+        )
         self.tokens += len(part.tokens)
         self.finished, self.capped = part.state.final, part.state == State.CAPPED
         self._changed.set()

@@ -1,16 +1,19 @@
 """The messages, and their form as a Triton request. The request parameter `KIND` says which one it is."""
 
+import contextlib
+import json
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tritone.core import tensors
 from tritone.core.errors import InvalidArgumentError, quoted
 from tritone.core.tensors import Array, Tensors
-from tritone.engine.types import Progress, State
+from tritone.engine.types import Deadline, Progress, State
 
-KIND = "engine_rpc"
+KIND, _DEADLINES = "engine_rpc", "deadlines"
 OVERFLOW = "generation overflowed: the input or the weights do not suit this precision"
 
 
@@ -18,6 +21,7 @@ class Submit(NamedTuple):
     session: int
     jobs: list[int]  # an id for each job that `inputs` describe
     inputs: Tensors
+    deadlines: list[Deadline]
 
 
 class Poll(NamedTuple):
@@ -42,8 +46,11 @@ class Response(NamedTuple):
 def encode(message: Message) -> tuple[Tensors, dict[str, str]]:
     """A request's inputs and parameters."""
     fields = message._asdict()
-    inputs = fields.pop("inputs", {})
-    return inputs | {name: _ids(value) for name, value in fields.items()}, {KIND: type(message).__name__}
+    inputs, parameters = fields.pop("inputs", {}), {KIND: type(message).__name__}
+    if deadlines := fields.pop("deadlines", None):  # in seconds from now, since each host has its own clock
+        now = time.monotonic()
+        parameters[_DEADLINES] = json.dumps([(round(at - now, 3), live) for at, live in deadlines])
+    return inputs | {name: _ids(value) for name, value in fields.items()}, parameters
 
 
 def decode(inputs: Tensors, parameters: Mapping[str, object]) -> Message | None:
@@ -56,7 +63,7 @@ def decode(inputs: Tensors, parameters: Mapping[str, object]) -> Message | None:
         case None:
             return None
         case "Submit":
-            return Submit(ids("session")[0], ids("jobs"), inputs)
+            return Submit(ids("session")[0], ids("jobs"), inputs, _deadlines(parameters.get(_DEADLINES)))
         case "Poll":
             return Poll(ids("session")[0], ids("engine")[0])
         case "Cancel":
@@ -100,6 +107,15 @@ def _unpack(outputs: Tensors) -> Iterator[Progress]:
         latents = outputs["latents"][own] if "latents" in outputs else None
         yield Progress(outputs["tokens"][own], latents, State(state))
         start += length
+
+
+def _deadlines(given: Any) -> list[Deadline]:
+    now = time.monotonic()
+    with contextlib.suppress(TypeError, ValueError):
+        pairs = json.loads(given)
+        if all(abs(seconds) < 1e9 for seconds, _ in pairs):
+            return [Deadline(now + seconds, bool(live)) for seconds, live in pairs]
+    raise InvalidArgumentError(f"{_DEADLINES} must be a JSON list of [seconds, live]")
 
 
 def _ids(value: int | Sequence[int]) -> Array:

@@ -9,12 +9,14 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 
+from tritone.core import tensors
 from tritone.core.errors import InvalidArgumentError, TritoneError, UnavailableError
 from tritone.core.tensors import Tensors
 from tritone.engine.engine import Engine
-from tritone.engine.types import AnyJob, JobWithRetries, Progress, State
+from tritone.engine.types import AnyJob, Deadline, JobWithRetries, Progress, State
 from tritone.serving.engine_rpc.generation import Generation
 from tritone.serving.engine_rpc.messages import OVERFLOW, Cancel, Message, Poll, Response, Submit
+from tritone.serving.playback import SLACK_SECONDS
 
 _POLL_SECONDS = 0.1  # an empty poll returns after this long, so that its client can send cancellations
 _ABANDONED_SECONDS = 30
@@ -36,8 +38,8 @@ class EngineServer:
         self._engine, self._thread, self._read_jobs = engine, thread, read_jobs
         self._id = secrets.randbits(63)
         self._sessions: dict[int, _Session] = {}
-        self._owners: dict[str, tuple[_Session, int, JobWithRetries]] = {}
-        self._added: dict[str, AnyJob] = {}
+        self._owners: dict[str, tuple[_Session, int, JobWithRetries, Deadline]] = {}
+        self._added: dict[str, tuple[AnyJob, Deadline]] = {}
         self._aborted: set[str] = set()
         self._names = map(str, itertools.count())
         self._work = asyncio.Event()
@@ -48,7 +50,10 @@ class EngineServer:
     async def generate(self, inputs: Tensors) -> list[Progress]:
         """Each job's whole output, for a caller that does not stream."""
         session, jobs = _Session(), self._read_jobs(inputs)
-        self._add(session, dict(enumerate(jobs)))
+        priority, now = tensors.integer(inputs, "priority", 1, 0, 2**31 - 1), time.monotonic()
+        for number, job in enumerate(jobs):
+            rank = priority + number
+            self._add(session, number, job, Deadline(now + SLACK_SECONDS * rank, live=rank == 0))
         try:
             while session.names:
                 await session.changed.wait()
@@ -96,13 +101,14 @@ class EngineServer:
 
     def _submit(self, message: Submit) -> None:
         jobs = self._read_jobs(message.inputs)
-        if not len(set(message.jobs)) == len(message.jobs) == len(jobs):
-            raise InvalidArgumentError("jobs must give each segment an id of its own")
+        if not len(set(message.jobs)) == len(message.jobs) == len(message.deadlines) == len(jobs):
+            raise InvalidArgumentError("jobs must give each segment an id and a deadline of its own")
         self._sessions.setdefault(message.session, _Session())
         session = self._session(message.session)
         if not session.names.keys().isdisjoint(message.jobs):
             raise InvalidArgumentError("jobs repeats the id of a job that is still running")
-        self._add(session, dict(zip(message.jobs, jobs, strict=True)))
+        for number, job, deadline in zip(message.jobs, jobs, message.deadlines, strict=True):
+            self._add(session, number, job, deadline)
 
     def _session(self, key: int) -> _Session:
         if (session := self._sessions.get(key)) is None:
@@ -120,9 +126,9 @@ class EngineServer:
         unsent, session.unsent = session.unsent, []
         return unsent
 
-    def _step(self, added: dict[str, AnyJob], aborted: set[str]) -> dict[str, Progress]:
-        for name, job in added.items():
-            self._engine.add(name, job)
+    def _step(self, added: dict[str, tuple[AnyJob, Deadline]], aborted: set[str]) -> dict[str, Progress]:
+        for name, (job, deadline) in added.items():
+            self._engine.add(name, job, deadline)
         if aborted:
             self._engine.abort(aborted)
         progress = self._engine.step()
@@ -133,23 +139,22 @@ class EngineServer:
         for name, progress in step.items():
             self.tokens += len(progress.tokens)
             if name in self._owners:  # else it was cancelled during the step
-                session, number, job = self._owners[name]
+                session, number, job, deadline = self._owners[name]
                 if progress.state.final:
                     del self._owners[name], session.names[number]
                 if progress.state == State.CAPPED and job.guarded:
                     self.run_ons += 1
                     if job.retries:
                         self.retries += 1
-                        self._add(session, {number: job.again()})
+                        self._add(session, number, job.again(), deadline)
                         progress = progress._replace(state=State.RESTARTED)
                 session.unsent.append((number, progress))
                 session.changed.set()
 
-    def _add(self, session: _Session, jobs: dict[int, JobWithRetries]) -> None:
+    def _add(self, session: _Session, number: int, job: JobWithRetries, deadline: Deadline) -> None:
         self._raise_if_failed()
-        for number, job in jobs.items():
-            name = session.names[number] = next(self._names)
-            self._owners[name], self._added[name] = (session, number, job), job.job
+        name = session.names[number] = next(self._names)
+        self._owners[name], self._added[name] = (session, number, job, deadline), (job.job, deadline)
         self._work.set()
 
     def _cancel(self, session: _Session, numbers: list[int]) -> None:

@@ -5,7 +5,7 @@ import torch
 from torch.nn import functional
 
 from toy_tts.spec import FAMILY
-from tritone.backends.engine_model import EngineModel, seeds_and_priorities
+from tritone.backends.engine_model import EngineModel, seeds
 from tritone.core import tensors
 from tritone.engine.types import DecoderSpec, Job, JobWithRetries, Sampling
 from tritone.nn.decoder import Decoder
@@ -44,7 +44,7 @@ class LmModel(EngineModel):
         )
 
     def jobs(self, inputs):
-        [(seed, priority)] = seeds_and_priorities(inputs, 1)
+        [seed] = seeds(inputs, 1)
         greedy = Sampling(0, 0, 1, 1, 0, tensors.integer(inputs, "max_tokens", VOCAB, 1, VOCAB))
         prompt = [tensors.integer(inputs, "letters", 1, 1, VOCAB - 1)]
-        return [JobWithRetries(Job(prompt, np.zeros((0, VOCAB), np.float32), greedy, seed, priority))]
+        return [JobWithRetries(Job(prompt, np.zeros((0, VOCAB), np.float32), greedy, seed))]

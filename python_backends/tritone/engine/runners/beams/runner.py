@@ -1,7 +1,7 @@
 """One scheduler step encodes the new sources, then advances every search."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,27 +11,18 @@ from torch import Tensor
 from vllm.config import VllmConfig
 from vllm.forward_context import set_forward_context
 from vllm.v1.core.sched.output import NewRequestData, SchedulerOutput
+from vllm.v1.outputs import ModelRunnerOutput
 
 from tritone.core.tensors import Array
 from tritone.engine.model import PagedDecoder
-from tritone.engine.runners.base import Runner, StepOutput
+from tritone.engine.runners.base import Runner, step_output
 from tritone.engine.runners.beams.attention import BeamMetadata, SourceMetadata
 from tritone.engine.runners.beams.search import Beams
-from tritone.engine.types import BEAM_WIDTHS, DecoderSpec, Progress, SearchJob, State
+from tritone.engine.types import BEAM_WIDTHS, DecoderSpec, Progress, Report, SearchJob, State
 from tritone.nn.decoder import EncoderDecoder
 from tritone.nn.graphs import Graphed, bucket_sizes
 
 _MAX_ROWS = 2048  # the most beams in one pass, which bounds the memory for logits
-
-
-@dataclass
-class SearchOutput(StepOutput):
-    """The scheduler's tokens only keep a search scheduled, and signal its end."""
-
-    updates: dict[str, Progress] = field(default_factory=dict)
-
-    def progress(self, name: str, tokens: list[int], state: State) -> Progress | None:
-        return self.updates.get(name)
 
 
 @dataclass
@@ -72,7 +63,7 @@ class BeamRunner(Runner):
         self._model, self._block_size = model.decoder, config.cache_config.block_size
         self._padding_slot = slots = self._slots  # stays zero, and pads a batch
         self._active: dict[str, _Active] = {}
-        self._in_flight: list[_Pass] = []
+        self._in_flight, self._earlier = list[_Pass](), list[_Pass]()
         self._free = list(range(slots))
         self._capacity = {width: min(slots, _MAX_ROWS // width) for width in BEAM_WIDTHS}
         with device:
@@ -94,7 +85,7 @@ class BeamRunner(Runner):
         self._encode([[self._spec.stop_token]], np.zeros((1, 1), np.int32))  # compiles its kernels
 
     @torch.inference_mode()
-    def execute(self, step: SchedulerOutput) -> SearchOutput:
+    def execute(self, step: SchedulerOutput) -> ModelRunnerOutput:
         for name in step.finished_req_ids & self._active.keys():
             self._free.append(self._active.pop(name).slot)
         if step.scheduled_new_reqs:
@@ -104,18 +95,12 @@ class BeamRunner(Runner):
         for width, most in self._capacity.items():
             names = [name for name in unfinished if self._active[name].width == width]
             passes += [self._advance(names[at : at + most], width) for at in range(0, len(names), most)]
-        if self._device.type == "cuda":  # report the previous step, so the GPU works while vLLM schedules
-            passes, self._in_flight = self._in_flight, passes
+        self._earlier, self._in_flight = self._in_flight, passes
+        return step_output(dict.fromkeys(scheduled, 1))
 
-        updates = dict(item for done in passes for item in self._read_updates(done))
-        stop = self._spec.stop_token
-        ended = {name for name, part in updates.items() if part.state != State.RUNNING}
-        return SearchOutput(
-            req_ids=scheduled,
-            req_id_to_index={name: index for index, name in enumerate(scheduled)},
-            sampled_token_ids=[[stop if name in ended else stop + 1] for name in scheduled],
-            updates=updates,
-        )
+    def collect(self) -> Report:
+        """It reports the step before the last, so that the device works while vLLM schedules."""
+        return Report(dict(item for done in self._earlier for item in self._read_updates(done)))
 
     def _start(self, requests: list[NewRequestData]) -> None:
         """The scheduler gives a search all its blocks at once, and never preempts it."""

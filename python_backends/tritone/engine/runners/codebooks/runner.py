@@ -4,7 +4,6 @@ They embed the inputs' groups, run the backbone, sample text, and sample groups.
 the third, so that the fourth runs only for the sequences whose token calls for a group.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,28 +12,19 @@ from torch import Tensor
 from vllm.config import VllmConfig
 from vllm.forward_context import set_forward_context
 from vllm.v1.core.sched.output import SchedulerOutput
+from vllm.v1.outputs import ModelRunnerOutput
 
 from tritone.core.tensors import Array
 from tritone.engine import sampler
 from tritone.engine.kernels.attention import RowMetadata
 from tritone.engine.model import PagedDecoder
-from tritone.engine.runners.base import Runner, StepOutput, upload
+from tritone.engine.runners.base import Runner, step_output, upload
 from tritone.engine.runners.codebooks.sequence import CODES, DRAWS, STOP_BIAS, STOPS, TEXT, Sequence
-from tritone.engine.types import DecoderSpec, Progress, State
+from tritone.engine.types import DecoderSpec, Progress, Report
 from tritone.nn.decoder import GroupDecoder
 from tritone.nn.graphs import Graphed, bucket_sizes
 
 TOKEN, POSITION, BLOCKS = range(3)
-
-
-@dataclass
-class GroupOutput(StepOutput):
-    rows: Array | None = None  # [requests, 1 + codes]; the token is -1 after an overflow
-
-    def progress(self, name: str, tokens: list[int], state: State) -> Progress:
-        assert self.rows is not None
-        row = self.rows[self.req_id_to_index[name], None]
-        return Progress(row, None, State.FAILED if row[0, 0] < 0 else state)
 
 
 class CodebookRunner(Runner):
@@ -50,6 +40,7 @@ class CodebookRunner(Runner):
         super().__init__(config, model, device)
         self._model = model.decoder
         self._sequences: dict[str, Sequence] = {}
+        self._progress: dict[str, Progress] = {}
         self._code_draws = self._model.passes * self._model.channels
         slots, budget = self._slots, config.scheduler_config.max_num_batched_tokens
         codes, dtype = self._model.frames * self._model.channels, config.model_config.dtype
@@ -76,11 +67,11 @@ class CodebookRunner(Runner):
             graphed.capture(pool)
 
     @torch.inference_mode()
-    def execute(self, step: SchedulerOutput) -> GroupOutput:
+    def execute(self, step: SchedulerOutput) -> ModelRunnerOutput:
         self._update(step)
         counts = step.num_scheduled_tokens
         if not counts:
-            return GroupOutput(req_ids=[], req_id_to_index={})
+            return step_output({})
         sequences = [self._sequences[name] for name in counts]
         self._forward(sequences, list(counts.values()))
         ready = np.flatnonzero([sequence.computed == sequence.known for sequence in sequences])
@@ -88,12 +79,17 @@ class CodebookRunner(Runner):
         if len(ready):
             last = np.cumsum(list(counts.values()))[ready] - 1
             rows[ready] = self._generate([sequences[index] for index in ready], last)
-        tokens: list[list[int]] = [[] for _ in counts]
+        gained, names = dict.fromkeys(counts, 0), list(counts)
         for index in ready.tolist():
-            sequences[index].append(rows[index])
-            tokens[index].append(max(int(rows[index, 0]), 0))
-        order = {name: index for index, name in enumerate(counts)}
-        return GroupOutput(req_ids=list(counts), req_id_to_index=order, sampled_token_ids=tokens, rows=rows)
+            gained[names[index]] = 1
+            self._progress[names[index]] = Progress(
+                rows[index, None], None, sequences[index].append(rows[index])
+            )
+        return step_output(gained)
+
+    def collect(self) -> Report:
+        progress, self._progress = self._progress, {}
+        return Report(progress)
 
     def _update(self, step: SchedulerOutput) -> None:
         for name in step.finished_req_ids:

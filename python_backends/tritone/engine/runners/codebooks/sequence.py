@@ -4,7 +4,7 @@ import numpy as np
 
 from tritone.core.tensors import Array
 from tritone.engine import sampler
-from tritone.engine.types import MAX_STOPS, GroupJob
+from tritone.engine.types import MAX_STOPS, GroupJob, State
 
 # The columns of a sequence's sampling parameters at each step. Its random draws fill the rest.
 TEXT, CODES = slice(0, sampler.SETTINGS), slice(sampler.SETTINGS, 2 * sampler.SETTINGS)
@@ -19,6 +19,7 @@ class Sequence:
         self.known, self.computed = len(job.rows), 0  # the rows so far, and those in the KV cache
         self.blocks: Array = np.zeros(0, np.int32)
         self._may_stop_at = len(job.rows) + job.text.min_tokens
+        self._stops = job.stops
         self._random = np.random.default_rng(job.seed)
         self._sampling = np.zeros(DRAWS + 1 + code_draws, np.float32)
         self._sampling[TEXT] = sampler.settings_row(job.text, vocab)
@@ -37,6 +38,16 @@ class Sequence:
         self._random.random(dtype=np.float32, out=self._sampling[DRAWS:])
         return self._sampling
 
-    def append(self, row: Array) -> None:
+    def append(self, row: Array) -> State:
+        """The token is -1 after an overflow."""
         self.rows[self.known] = row
         self.known += 1
+        if row[0] < 0:
+            return State.FAILED
+        return (
+            State.STOPPED
+            if row[0] in self._stops
+            else State.CAPPED
+            if self.known == len(self.rows)
+            else State.RUNNING
+        )

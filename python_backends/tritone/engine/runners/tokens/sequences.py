@@ -1,4 +1,6 @@
-"""A worker's host-side record of the sequences that vLLM's scheduler has running."""
+"""A worker's host-side record of the sequences that vLLM's scheduler has."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from vllm.v1.core.sched.output import NewRequestData, SchedulerOutput
@@ -8,73 +10,88 @@ from tritone.engine import sampler
 from tritone.engine.types import DecoderSpec, Job
 
 # The columns of a row, which describes one token to the model. Block ids fill the rest.
-# A row of zeros is harmless padding: vLLM gives block 0 to no sequence.
-TOKEN, POSITION, ORIGIN, MAY_STOP_AT, BLOCKS = range(5)
+# A row of zeros is harmless padding: no sequence has slot 0, and vLLM gives block 0 to none.
+TOKEN, POSITION, ORIGIN, MAY_STOP_AT, LAST, SLOT, BLOCKS = range(7)
+
+
+@dataclass
+class Sequence:
+    name: str
+    job: Job
+    urgent: bool
+    tokens: list[int]  # the prompt, and those that have come back from the device
+    slot: int = 0  # none while it is preempted
+    blocks: int = 0
 
 
 class Sequences:
-    """Arrays with one slot for each sequence, so that a batch is gathered with no loop over it."""
+    """Arrays with one slot for each running sequence, so that a batch is gathered with no loop over it."""
 
     def __init__(self, spec: DecoderSpec, slots: int, max_length: int, max_blocks: int) -> None:
         self._spec = spec
-        self.rows = np.zeros((slots, BLOCKS + max_blocks), np.int32)  # the next token to feed
-        self.settings = np.zeros((slots, sampler.SETTINGS), np.float32)
-        self.seen = np.zeros((slots, spec.vocab), bool)
-        self.draws = np.zeros((slots, max_length), np.float32)  # by position, so preemption keeps them
-        self.known = np.zeros(slots, np.int32)  # the prompt's length plus the tokens generated
-        self.limit = np.zeros(slots, np.int32)  # what `known` may reach
-        self.slot_of: dict[str, int] = {}
-        self._block_counts = [0] * slots
-        self._prompts: dict[int, tuple[Array, Array]] = {}
-        self._free = list(range(slots))
+        self.rows = np.zeros((1 + slots, BLOCKS + max_blocks), np.int32)  # the next position to feed
+        self.settings = np.zeros((1 + slots, sampler.SETTINGS), np.float32)
+        self.draws = np.zeros((1 + slots, max_length), np.float32)  # by position, so preemption keeps them
+        self.known = np.zeros(
+            1 + slots, np.int32
+        )  # the prompt's length, plus the tokens made or on their way
+        self.by_name: dict[str, Sequence] = {}
+        self._free = list(range(1, 1 + slots))
 
-    def update(self, step: SchedulerOutput) -> None:
-        for request_id in step.finished_req_ids | (step.preempted_req_ids or set()):
-            if (slot := self.slot_of.pop(request_id, None)) is not None:
-                del self._prompts[slot]
-                self._free.append(slot)
-        for request in step.scheduled_new_reqs:
-            self._add(request)
+    def update(self, step: SchedulerOutput) -> list[Sequence]:
+        """Returns those that start, or start again."""
+        for name in step.finished_req_ids | (step.preempted_req_ids or set()):
+            if (sequence := self.by_name.get(name)) and sequence.slot:
+                self._free.append(sequence.slot)
+                sequence.slot = 0
+            if name in step.finished_req_ids:
+                self.by_name.pop(name, None)
         running = step.scheduled_cached_reqs
-        for request_id, blocks in zip(running.req_ids, running.new_block_ids, strict=True):
+        for name, blocks in zip(running.req_ids, running.new_block_ids, strict=True):
             if blocks is not None:
-                self._append_blocks(self.slot_of[request_id], blocks[0])
+                self._append_blocks(self.by_name[name], blocks[0])
+        return [self._start(request) for request in step.scheduled_new_reqs]
 
-    def take_prompt(self, slot: int, count: int) -> tuple[Array, Array]:
+    def seen(self, sequences: list[Sequence]) -> Array:
+        """For each, the tokens that the repetition penalty covers."""
+        seen = np.zeros((len(sequences), self._spec.vocab), bool)
+        for row, sequence in zip(seen, sequences, strict=True):
+            row[[*self._spec.penalised, *sequence.tokens[len(sequence.job.prompt) :]]] = True
+        return seen
+
+    def take_prompt(self, sequence: Sequence, count: int) -> tuple[Array, Array]:
         """The rows of a sequence's next `count` known tokens, and the prompt embeddings among them."""
-        tokens, prefix = self._prompts[slot]
-        start = self.rows[slot, POSITION]
-        rows = np.tile(self.rows[slot], (count, 1))
-        rows[:, TOKEN] = tokens[start : start + count]
+        own = self.rows[sequence.slot]
+        start, rows = own[POSITION], own[None].repeat(count, 0)
+        rows[:, TOKEN] = sequence.tokens[start : start + count]
         rows[:, POSITION] += np.arange(count, dtype=np.int32)
-        self.rows[slot, [TOKEN, POSITION]] = tokens[start + count], start + count
-        return rows, prefix[start : start + count]
+        own[POSITION] += count
+        return rows, sequence.job.prefix[start : start + count]
 
-    def advance(self, slots: Array, tokens: Array) -> None:
-        self.rows[slots, TOKEN] = tokens[:, -1]
-        self.rows[slots, POSITION] += tokens.shape[1]
-        self.known[slots] += tokens.shape[1]
-        self.seen[slots[:, None], tokens] = True
-
-    def _add(self, request: NewRequestData) -> None:
-        """A preempted sequence comes back this way too, with what it had generated after its prompt."""
-        job: Job = request.sampling_params.extra_args["job"]
-        slot = self.slot_of[request.req_id] = self._free.pop()
-        tokens = np.array(request.prefill_token_ids, np.int32)
-        origin = len(job.prompt) - 1
-        self._prompts[slot] = tokens, job.prefix
+    def _start(self, request: NewRequestData) -> Sequence:
+        """A preempted sequence comes back this way too. By then, all its tokens have been collected."""
+        name, extra = request.req_id, request.sampling_params.extra_args
+        job: Job = extra["job"]
+        sequence = self.by_name.setdefault(name, Sequence(name, job, extra["urgent"], list(job.prompt)))
+        slot, origin, sampling = self._free.pop(), len(job.prompt) - 1, job.sampling
+        sequence.slot, sequence.blocks = slot, 0
+        last = origin + sampling.max_tokens - 1
         self.rows[slot] = 0
-        self.rows[slot, :BLOCKS] = tokens[0], 0, origin, origin + job.sampling.min_tokens
-        self.settings[slot] = sampler.settings_row(job.sampling, self._spec.vocab)
-        self.seen[slot] = False
-        self.seen[slot, [*self._spec.penalised, *tokens[origin + 1 :]]] = True
-        np.random.default_rng(job.seed).random(dtype=np.float32, out=self.draws[slot, origin:])
-        self.known[slot] = len(tokens)
-        self.limit[slot] = len(job.prompt) + job.sampling.max_tokens
-        self._block_counts[slot] = 0
-        self._append_blocks(slot, request.block_ids[0])
+        self.rows[slot, :BLOCKS] = (
+            0,
+            request.num_computed_tokens,
+            origin,
+            origin + sampling.min_tokens,
+            last,
+            slot,
+        )
+        self.settings[slot] = sampler.settings_row(sampling, self._spec.vocab)
+        np.random.default_rng(job.seed).random(dtype=np.float32, out=self.draws[slot, origin : last + 1])
+        self.known[slot] = len(sequence.tokens)
+        self._append_blocks(sequence, request.block_ids[0])
+        return sequence
 
-    def _append_blocks(self, slot: int, blocks: list[int]) -> None:
-        start = BLOCKS + self._block_counts[slot]
-        self.rows[slot, start : start + len(blocks)] = blocks
-        self._block_counts[slot] += len(blocks)
+    def _append_blocks(self, sequence: Sequence, blocks: list[int]) -> None:
+        start = BLOCKS + sequence.blocks
+        self.rows[sequence.slot, start : start + len(blocks)] = blocks
+        sequence.blocks += len(blocks)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tritone.backends.engine_model import EngineModel, seeds_and_priorities
+from tritone.backends.engine_model import EngineModel, seeds
 from tritone.backends.instance import Instance
 from tritone.core import tensors
 from tritone.core.errors import InvalidArgumentError
@@ -40,9 +40,9 @@ class LlmModel(EngineModel):
         if not 1 <= len(stops) <= MAX_STOPS or not all(0 <= stop < config.vocab for stop in stops):
             raise InvalidArgumentError(f"stop_tokens needs 1 to {MAX_STOPS} ids from 0 to {config.vocab - 1}")
         jobs = []
-        for prompt, (seed, priority) in zip(prompts, seeds_and_priorities(inputs, len(prompts)), strict=True):
+        for prompt, seed in zip(prompts, seeds(inputs, len(prompts)), strict=True):
             text, codes = settings.sampling(inputs, config, room=config.positions - len(prompt))
-            jobs.append(JobWithRetries(GroupJob(prompt.copy(), text, codes, stops, seed, priority)))
+            jobs.append(JobWithRetries(GroupJob(prompt.copy(), text, codes, stops, seed)))
         return jobs
 
     def _check(self, rows: Array) -> None:

@@ -12,8 +12,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from tritone.families.xtts.frames import SAMPLES_PER_FRAME
-from tritone.families.xtts.kernels.convolution import convolve, pad_channels
-from tritone.families.xtts.model.vocoder import DILATIONS, KERNELS, LAST_SLOPE, SLOPE, UPSAMPLING, Vocoder
+from tritone.families.xtts.kernels.convolution import convolve, packed, pad_channels
+from tritone.families.xtts.kernels.residual_layer import ResidualLayer
+from tritone.families.xtts.model.vocoder import KERNELS, LAST_SLOPE, SLOPE, UPSAMPLING, Vocoder
 from tritone.nn.graphs import Graphed, bucket_sizes
 
 GAP = 4  # frames; the furthest that one convolution reaches is 25 rows at 8 rows a frame
@@ -23,10 +24,10 @@ MAX_WINDOWS = 256
 class PackedVocoder:
     def __init__(self, model: Vocoder, device: torch.device, dtype: torch.dtype, capacity: int) -> None:
         self._device, self._dtype = device, dtype
-        self._pre = self._plain(model.conv_pre)[0]
+        self._pre = packed(model.conv_pre, device, dtype)[0]
         self._ups = [self._transposed(up) for up in model.ups]
         self._blocks = [[self._block(block) for block in model.blocks(n)] for n in range(len(UPSAMPLING))]
-        self._post = self._plain(model.conv_post)
+        self._post = packed(model.conv_post, device, dtype)
 
         # The speaker enters as a bias of the first layer and of each upsampling: one product makes all.
         weights, biases = [], []
@@ -70,26 +71,18 @@ class PackedVocoder:
 
     def _resblocks(self, x: Tensor, owners: Tensor, stage: int) -> Tensor:
         """The mean of a stage's residual blocks."""
-        mean = {"scale": 1 / len(KERNELS), "slope": SLOPE if stage < len(UPSAMPLING) - 1 else LAST_SLOPE}
-        total: Any = None
-        for block in self._blocks[stage]:
+        results: list[Tensor] = []
+        for *layers, last in self._blocks[stage]:
             y = x
-            for dilation, (dilated, plain) in zip(DILATIONS, block, strict=True):
-                ending: dict[str, Any] = {}
-                if dilation == DILATIONS[-1]:
-                    ending = {"total": total} | (mean if block is self._blocks[stage][-1] else {"slope": 1.0})
-                inner = convolve(y, *dilated, owners, dilation=dilation)
-                y = convolve(inner, *plain, owners, residual=y, **ending)
-            total = y
-        return total
+            for layer in layers:
+                y = layer(y, owners)
+            if len(results) < len(KERNELS) - 1:
+                results.append(last(y, owners, slope=1.0))
+        return last(y, owners, SLOPE if stage < len(UPSAMPLING) - 1 else LAST_SLOPE, results)
 
-    def _block(self, block: Any) -> list[tuple[tuple[Tensor, Tensor], tuple[Tensor, Tensor]]]:
-        return [(self._plain(a), self._plain(b)) for a, b in zip(block.convs1, block.convs2, strict=True)]
-
-    def _plain(self, conv: Any) -> tuple[Tensor, Tensor]:
-        bias = torch.zeros(conv.out_channels) if conv.bias is None else conv.bias
-        weight = pad_channels(conv.weight.permute(2, 1, 0), 1, 2)
-        return weight.to(self._device, self._dtype), pad_channels(bias, 0).to(self._device, torch.float32)
+    def _block(self, block: Any) -> list[ResidualLayer]:
+        pairs = zip(block.convs1, block.convs2, strict=True)
+        return [ResidualLayer(*pair, self._device, self._dtype) for pair in pairs]
 
     def _transposed(self, conv: Any) -> Tensor:
         """Upsampling by n is a convolution of three taps that makes n rows' channels side by side."""

@@ -13,7 +13,7 @@ from tritone.families.xtts.model.speaker import SpeakerEncoder
 from tritone.families.xtts.reference import RATE, SHORTEST_SECONDS, read_reference
 from tritone.families.xtts.voice import CloningOptions, Voice
 
-_SPEAKER_RATE = 16000
+SPEAKER_RATE = 16000
 _PRE_EMPHASIS = 0.97
 
 
@@ -25,15 +25,26 @@ class Spectra(nn.Module):
         self.mel_stats = nn.Buffer(mel_stats.float()[:, None])
         self.mel = MelSpectrogram(RATE, 2048, 1024, 256, f_max=8000, n_mels=len(mel_stats), norm="slaney")
         self.speaker_mel = MelSpectrogram(
-            _SPEAKER_RATE, 512, 400, 160, n_mels=speaker.MELS, window_fn=torch.hamming_window
+            SPEAKER_RATE, 512, 400, 160, n_mels=speaker.MELS, window_fn=torch.hamming_window
         )
 
     def for_conditioner(self, recordings: Tensor) -> Tensor:
         return self.mel(recordings).clamp(min=1e-5).log() / self.mel_stats
 
     def for_speaker_encoder(self, recordings: Tensor) -> Tensor:
-        padded = functional.pad(resample(recordings, RATE, _SPEAKER_RATE), (1, 0), "reflect")
-        return self.speaker_mel(padded[:, 1:] - _PRE_EMPHASIS * padded[:, :-1])
+        return self.speaker_mel(emphasized(recordings))
+
+
+def emphasized(recordings: Tensor) -> Tensor:
+    padded = functional.pad(resample(recordings, RATE, SPEAKER_RATE), (1, 0), "reflect")
+    return padded[:, 1:] - _PRE_EMPHASIS * padded[:, :-1]
+
+
+def chunks_of(recording: Tensor, options: CloningOptions) -> list[Tensor]:
+    """Batches for the conditioner: the whole chunks, and the rest if it is long enough."""
+    size = options.gpt_cond_chunk_len * RATE
+    whole, rest = recording.tensor_split([len(recording) // size * size])
+    return [whole.view(-1, size)] * bool(len(whole)) + [rest[None]] * (len(rest) >= SHORTEST_SECONDS * RATE)
 
 
 class Cloner:
@@ -62,10 +73,7 @@ class Cloner:
         return Voice(latent.contiguous().cpu().numpy(), embedding.cpu().numpy())
 
     def _latent(self, recording: Tensor, options: CloningOptions) -> Tensor:
-        size = options.gpt_cond_chunk_len * RATE
-        whole, rest = recording.tensor_split([len(recording) // size * size])
-        batches = [whole.view(-1, size)] * bool(len(whole))
-        batches += [rest[None]] * (len(rest) >= SHORTEST_SECONDS * RATE)
+        batches = chunks_of(recording, options)
         return torch.cat([self._conditioner(self._spectra.for_conditioner(each)) for each in batches]).mean(0)
 
     def _embedding(self, recording: Tensor) -> Tensor:

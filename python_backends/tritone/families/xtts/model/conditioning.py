@@ -21,10 +21,11 @@ class EncoderBlock(nn.Module):
         self.proj_out = nn.Conv1d(width, width, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.norm(x.mT).mT  # the residual, too, starts from the normalised input
-        q, k, v = _pointwise(self.qkv, x).unflatten(-1, (self.heads, -1)).transpose(1, 2).chunk(3, -1)
-        attended = functional.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)
-        return x + _pointwise(self.proj_out, attended)
+        return self.attend(self.norm(x.mT).mT)  # the residual, too, starts from the normalised input
+
+    def attend(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
+        q, k, v = pointwise(self.qkv, x).unflatten(-1, (self.heads, -1)).transpose(1, 2).chunk(3, -1)
+        return x + pointwise(self.proj_out, _attend(q, k, v, mask))
 
 
 class Encoder(nn.Module):
@@ -34,7 +35,7 @@ class Encoder(nn.Module):
         self.attn = nn.Sequential(*(EncoderBlock(width, heads) for _ in range(depth)))
 
     def forward(self, mel: Tensor) -> Tensor:
-        return self.attn(_pointwise(self.init, mel.mT))
+        return self.attn(pointwise(self.init, mel.mT))
 
 
 class CrossAttention(nn.Module):
@@ -44,10 +45,10 @@ class CrossAttention(nn.Module):
         self.to_kv = nn.Linear(width, 2 * inner, bias=False)
         self.to_out = nn.Linear(inner, width, bias=False)
 
-    def forward(self, latents: Tensor, context: Tensor) -> Tensor:
+    def forward(self, latents: Tensor, context: Tensor, mask: Tensor | None) -> Tensor:
         projected = self.to_q(latents), *self.to_kv(torch.cat([latents, context], 1)).chunk(2, -1)
         q, k, v = (x.unflatten(-1, (-1, _PERCEIVER_HEAD)).transpose(1, 2) for x in projected)
-        return self.to_out(functional.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2))
+        return self.to_out(_attend(q, k, v, mask))
 
 
 class GatedGelu(nn.Module):
@@ -79,11 +80,13 @@ class Perceiver(nn.Module):
         )
         self.norm = RmsNorm(width)
 
-    def forward(self, context: Tensor) -> Tensor:
+    def forward(self, context: Tensor, mask: Tensor | None = None) -> Tensor:
         latents = self.latents.expand(len(context), -1, -1)
+        if mask is not None:
+            mask = functional.pad(mask, (len(self.latents), 0), value=True)
         for layer in self.layers:
             attend, feed_forward = layer.children()
-            latents = latents + attend(latents, context)
+            latents = latents + attend(latents, context, mask)
             latents = latents + feed_forward(latents)
         return self.norm(latents)
 
@@ -110,6 +113,12 @@ class Conditioner(nn.Module):
         return weights.fill(cls(encoder, perceiver))
 
 
-def _pointwise(conv: nn.Conv1d, x: Tensor) -> Tensor:
+def _attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
+    """`mask` is [batch, keys], and false for padding."""
+    visible = None if mask is None else mask[:, None, None]
+    return functional.scaled_dot_product_attention(q, k, v, visible).transpose(1, 2).flatten(2)
+
+
+def pointwise(conv: nn.Conv1d, x: Tensor) -> Tensor:
     """A convolution of width 1 on [batch, frames, channels]."""
     return functional.linear(x, conv.weight[..., 0], conv.bias)

@@ -108,7 +108,7 @@ def voice_rows(weights: Weights) -> int:
     return len(weights["gpt.conditioning_perceiver.latents"])
 
 
-def build(ref: str, layers: Layers) -> tuple[Gpt, Weights]:
+def build(ref: str, layers: Layers, kind: type[Gpt] = Gpt) -> tuple[Gpt, Weights]:
     """The model, with no weights loaded, and its weights."""
     checkpoint = Checkpoint(ref)
     stored = checkpoint.weights()
@@ -118,4 +118,4 @@ def build(ref: str, layers: Layers) -> tuple[Gpt, Weights]:
     with torch.device("meta"):
         whole = Gpt(*sizes, Layers())
     weights = Weights({name: reoriented(name, stored[stored_name(name)]) for name in whole.state_dict()})
-    return Gpt(*sizes, layers), weights.matching(whole)
+    return kind(*sizes, layers), weights.matching(whole)

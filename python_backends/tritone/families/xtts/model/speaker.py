@@ -7,7 +7,7 @@ from torch.nn import functional
 from tritone.families.xtts.checkpoint.weights import Weights
 
 MELS = 64
-_STAGES = 4
+STAGES = 4
 
 
 class Excitation(nn.Module):
@@ -52,7 +52,7 @@ class SpeakerEncoder(nn.Module):
             first = ResidualBlock(channels[stage - 1], width, 2) if stage else ResidualBlock(width, width, 1)
             rest = (ResidualBlock(width, width, 1) for _ in range(depth - 1))
             self.add_module(f"layer{stage + 1}", nn.Sequential(first, *rest))
-        features = channels[-1] * MELS // 2 ** (_STAGES - 1)
+        features = channels[-1] * MELS // 2 ** (STAGES - 1)
         self.attention = nn.Sequential(
             nn.Conv1d(features, attention, 1),
             nn.ReLU(),
@@ -66,17 +66,19 @@ class SpeakerEncoder(nn.Module):
         """A power spectrogram [batch, mels, frames] to unit vectors [batch, outputs]."""
         x = functional.layer_norm((mel + 1e-6).log(), mel.shape[-1:])
         x = self.bn1(self.conv1(x[:, None]).relu())
-        for stage in range(_STAGES):
+        for stage in range(STAGES):
             x = self.get_submodule(f"layer{stage + 1}")(x)
         x = x.flatten(1, 2)
-        weight = self.attention(x)
+        return self.pool(x, self.attention(x))
+
+    def pool(self, x: Tensor, weight: Tensor) -> Tensor:
         mean = (x * weight).sum(2)
         deviation = ((x * x * weight).sum(2) - mean * mean).clamp(min=1e-5).sqrt()
         return functional.normalize(self.fc(torch.cat([mean, deviation], 1)), dim=1)
 
     @classmethod
     def load(cls, weights: Weights) -> "SpeakerEncoder":
-        stages = [f"layer{stage + 1}." for stage in range(_STAGES)]
+        stages = [f"layer{stage + 1}." for stage in range(STAGES)]
         channels = [len(weights[f"{stage}0.conv1.weight"]) for stage in stages]
         depths = [weights.count(stage) for stage in stages]
         with torch.device("meta"):

@@ -10,6 +10,7 @@ from tritone.core.errors import InvalidArgumentError
 from tritone.core.tensors import Tensors
 from tritone.families.xtts import voice
 from tritone.families.xtts.catalogue import Catalogue
+from tritone.families.xtts.kernels.cloner_gpu import GraphedCloner
 from tritone.families.xtts.model.cloning import Cloner
 from tritone.families.xtts.reference import RATE
 from tritone.families.xtts.stages import open_checkpoint
@@ -24,11 +25,12 @@ class ConditioningModel(BlockingModel):
         checkpoint = open_checkpoint(instance)
         self._config = checkpoint.config
         device, _ = instance.use_torch()
-        self._cloner = Cloner(checkpoint, device)
+        self._cloner = (GraphedCloner if device.type == "cuda" else Cloner)(checkpoint, device)
         self._catalogue = Catalogue(checkpoint, Store())
         self._cloned = cachetools.LRUCache[bytes, Voice](_CACHED_VOICES)
-        if device.type == "cuda":  # loads the kernels
-            for seconds in (3, 6, 30):
+        if isinstance(self._cloner, GraphedCloner):
+            self._cloner.capture()
+            for seconds in (3, 6, 30):  # loads the other kernels
                 self._cloner.clone([torch.randn(seconds * RATE)], voice.cloning_options({}, self._config))
 
     def answer(self, inputs: Tensors) -> Tensors:

@@ -26,7 +26,8 @@ class VocoderModel(DeviceModel):
         device, dtype = instance.use_torch()
         capacity = instance.number("max_frames", 4096 if device.type == "cuda" else 512)
         self._renderer = Renderer(checkpoint, device, dtype, capacity)
-        self._batcher = Batcher(self._render, self._renderer.batch_fraction, max_in_flight=1)
+        passes = 2 if device.type == "cuda" else 1  # the host prepares one while the GPU runs the other
+        self._batcher = Batcher(self._render, self._renderer.batch_fraction, passes)
 
     async def answer(self, request: Request) -> Tensors:
         wanted = windows.unpack(request.inputs, self._config, self._renderer.speaker_width)
@@ -54,4 +55,6 @@ class VocoderModel(DeviceModel):
         return {"audio": audio, "segment_times": edges[:, :2] / self._config.sample_rate}
 
     async def _render(self, batch: list[Window], due: float) -> list[Array]:
-        return await self.on_device(self._renderer, batch)
+        samples, done = await self.on_device(self._renderer.start, batch)
+        await asyncio.to_thread(done.wait)
+        return samples

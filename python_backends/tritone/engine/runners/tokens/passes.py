@@ -1,0 +1,60 @@
+"""Passes that are queued on the device, and their results as they come back."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tritone.engine.runners.tokens.sequences import Sequence
+from tritone.engine.types import Progress, Report, State
+from tritone.nn.transfers import Mark
+
+
+@dataclass
+class Pass:
+    """Some decode steps of one batch. Its tensors are on the host once `done` has passed."""
+
+    sequences: list[Sequence]
+    counts: list[int]  # of each one's tokens, unless it stops sooner
+    tokens: Tensor  # [sequences, steps]
+    latents: Tensor  # [sequences, steps, width]
+    done: Mark
+    nearly_done: Mark | None  # when to queue the next step, if not after this one has ended
+
+
+class Passes:
+    def __init__(self, stop_token: int) -> None:
+        self._stop_token = stop_token
+        self.queue: deque[Pass] = deque()
+
+    def collect(self) -> Report:
+        if not self.queue:
+            return Report({})
+        oldest = self.queue[0]
+        if oldest.nearly_done and len(self.queue) == 1:
+            oldest.nearly_done.wait()
+            oldest.nearly_done = None
+            return Report({})
+        self.queue.popleft().done.wait()
+        return Report(self._progress(oldest), wants_work=not self.queue)
+
+    def _progress(self, done: Pass) -> dict[str, Progress]:
+        progress, tokens, latents = {}, done.tokens.to(torch.int32).numpy(), done.latents.numpy()
+        stops = tokens == self._stop_token
+        counts = np.where(stops.any(1), np.minimum(stops.argmax(1) + 1, done.counts), done.counts)
+        # An overflow reaches every later number.
+        finite = np.isfinite(latents[np.arange(len(counts)), counts - 1, 0])
+        each = zip(done.sequences, counts.tolist(), tokens, latents, finite.tolist(), strict=True)
+        for sequence, count, own_tokens, own_latents, is_finite in each:
+            sequence.tokens += own_tokens[:count].tolist()
+            state = State.RUNNING
+            if not is_finite:
+                state = State.FAILED
+            elif sequence.tokens[-1] == self._stop_token:
+                state = State.STOPPED
+            elif len(sequence.tokens) - len(sequence.job.prompt) == sequence.job.max_tokens:
+                state = State.CAPPED
+            progress[sequence.name] = Progress(own_tokens[:count], own_latents[:count].copy(), state)
+        return progress
