@@ -4,7 +4,7 @@ import random
 import pytest
 
 from tritone.cli import main
-from tritone.cli.bench.load import Call
+from tritone.cli.bench.call import Call
 from tritone.cli.bench.report import summarise
 from tritone.cli.bench.workload import Workload, sentences
 

@@ -1,23 +1,23 @@
 """Sends a workload from several processes, and records when each piece of audio arrives."""
 
 import asyncio
+import contextlib
+import gc
 import multiprocessing
 import random
 import time
-from collections.abc import AsyncIterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
-import numpy as np
-
-from tritone.cli.bench.workload import Workload
-from tritone_client.aio import AsyncClient
+from tritone.cli.bench.call import Call
+from tritone.cli.bench.gateway_target import Gateway
+from tritone.cli.bench.grpc_target import Grpc
+from tritone.cli.bench.workload import BOOK, Workload
 from tritone_client.errors import TritoneError
-from tritone_client.types import Audio
 
-_AUDIBLE = 0.01  # -40 dB of full scale
-_TIMEOUT_SECONDS = 60
+_TIMEOUT_SECONDS, _TIMEOUT_PER_CHARACTER = 60, 0.01
 _PAUSE_AFTER_ERROR = 0.1
 
 
@@ -33,34 +33,14 @@ class Load:
     processes: int = 1
 
 
-@dataclass
-class Call:
-    """Times are in seconds from the end of the warm-up."""
-
-    sent: float
-    chunks: list[tuple[float, float]] = field(default_factory=list)  # arrival, and seconds of audio
-    silence: float | None = None  # seconds of audio before the first audible sample
-    error: str | None = None
-
-    def playback(self, buffer: float) -> tuple[float, float, bool]:
-        """When a player that waits for `buffer` seconds of audio starts and ends, and whether it stalls."""
-        totals = np.cumsum([seconds for _, seconds in self.chunks])
-        first = min(int(np.searchsorted(totals, buffer)), len(totals) - 1)
-        start = self.chunks[first][0]
-        underrun_at, stalled = start + totals[first], False
-        for arrival, seconds in self.chunks[first + 1 :]:
-            stalled |= bool(arrival > underrun_at)
-            underrun_at = max(underrun_at, arrival) + seconds
-        return start, underrun_at, stalled
-
-
-def run(url: str, workload: Workload, load: Load) -> tuple[list[Call], float]:
-    """Every call, and the fraction of a core that the busiest process used."""
+def run(server: str | Gateway, workload: Workload, load: Load) -> tuple[list[Call], float]:
+    """Every call, and the fraction of a core that the busiest process used. A string is a gRPC address."""
+    target = Grpc(server) if isinstance(server, str) else server
     context = multiprocessing.get_context("spawn")  # gRPC does not survive a fork
     with ProcessPoolExecutor(
         load.processes, context, _set_barrier, (context.Barrier(load.processes),)
     ) as pool:
-        futures = [pool.submit(_process, url, workload, load, number) for number in range(load.processes)]
+        futures = [pool.submit(_process, target, workload, load, number) for number in range(load.processes)]
         results = [future.result() for future in futures]
     return [call for calls, _ in results for call in calls], max(cpu for _, cpu in results)
 
@@ -73,64 +53,76 @@ def _set_barrier(barrier: Any) -> None:
 _all_started: Any = None
 
 
-def _process(url: str, workload: Workload, load: Load, number: int) -> tuple[list[Call], float]:
-    _all_started.wait()
-    cpu = time.process_time()
-    calls = asyncio.run(_Driver(workload, load).drive(url, number))
-    return calls, (time.process_time() - cpu) / (load.warmup + load.seconds)
+def _process(target: Grpc | Gateway, workload: Workload, load: Load, number: int) -> tuple[list[Call], float]:
+    with contextlib.suppress(ImportError, ValueError, OSError):
+        import resource
+
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # a socket for each of the gateway's callers
+    new_loop = None
+    if find_spec("uvloop"):
+        from uvloop import new_event_loop as new_loop
+    with asyncio.Runner(loop_factory=new_loop) as runner:
+        return runner.run(_Driver(workload, load).drive(target, number))
 
 
 class _Driver:
     def __init__(self, workload: Workload, load: Load) -> None:
         self._workload, self._load = workload, load
-        self._zero = time.monotonic() + load.warmup
         self._rng = random.Random()
         self._calls: list[Call] = []
 
-    async def drive(self, url: str, number: int) -> list[Call]:
+    async def drive(self, target: Grpc | Gateway, number: int) -> tuple[list[Call], float]:
         load = self._load
-        async with AsyncClient(url, timeout=_TIMEOUT_SECONDS) as self._client, asyncio.TaskGroup() as group:
+        async with target.connect(self._now) as self._connection, asyncio.TaskGroup() as group:
+            gc.freeze()  # a collection's pause would count as the server's latency
+            _all_started.wait()
+            self._zero, cpu = time.monotonic() + load.warmup, time.process_time()
             if load.rate:
                 due = -load.warmup
                 while (due := due + self._rng.expovariate(load.rate / load.processes)) < load.seconds:
                     await asyncio.sleep(due - self._now())
-                    group.create_task(self._call(due))  # timed from when it was due, however late we are
+                    # Timed from when it was due, however late we are.
+                    group.create_task(self._call(self._workload.any_kind(self._rng), due))
             else:
+                kinds = self._workload.kinds_of(load.concurrency)
                 for caller in range(number, load.concurrency, load.processes):
-                    group.create_task(self._caller(caller / load.concurrency))
-        return self._calls
+                    group.create_task(self._caller(kinds[caller], caller / load.concurrency))
+        return self._calls, (time.process_time() - cpu) / (load.warmup + load.seconds)
 
-    async def _caller(self, stagger: float) -> None:
+    async def _caller(self, kind: str, stagger: float) -> None:
         await asyncio.sleep(stagger * self._load.warmup * (1 if self._load.live else 0.5))
+        while kind == BOOK and self._now() < 0:  # one sent in the warm-up could outlast the window, untimed
+            await asyncio.sleep(-self._now())
         while self._now() < self._load.seconds:
-            call = await self._call()
+            call = await self._call(kind)
             if call.error:
                 await asyncio.sleep(_PAUSE_AFTER_ERROR)
+            elif call.cancelled:
+                return
             elif self._load.live:
-                await asyncio.sleep(min(call.playback(0)[1], self._load.seconds) - self._now())
+                await asyncio.sleep(min(call.playback(0).end, self._load.seconds) - self._now())
 
-    async def _call(self, due: float | None = None) -> Call:
-        request = self._workload.request(self._rng)
-        call = Call(self._now() if due is None else due)
+    async def _call(self, kind: str, due: float | None = None) -> Call:
+        request = self._workload.request(self._rng, kind)
+        call = Call(self._now() if due is None else due, kind=kind)
         self._calls.append(call)
+        # A server may pace a book to its listener, so it is dropped when the window ends.
+        dropped = kind == BOOK and self._workload.model.endswith("_stream")
+        patience = _TIMEOUT_SECONDS + _TIMEOUT_PER_CHARACTER * len(request["text"])
         try:
-            async for audio in self._audio(request):
-                arrival = self._now()
-                if call.silence is None and (loud := np.abs(audio.samples) > _AUDIBLE).any():
-                    call.silence = (
-                        sum(seconds for _, seconds in call.chunks) + loud.argmax() / audio.sample_rate
-                    )
-                call.chunks.append((arrival, audio.seconds))
+            async with asyncio.timeout(self._load.seconds - self._now() if dropped else patience):
+                await self._connection.send(request, call)
+            if not call.chunks:
+                raise TritoneError("the response had no audio")
+        except TimeoutError:
+            if dropped:
+                call.cancel(self._now())
+            else:
+                call.error = "Unavailable: Deadline Exceeded"
         except TritoneError as error:
             call.error = f"{type(error).__name__}: {error}"
         return call
-
-    async def _audio(self, request: dict[str, Any]) -> AsyncIterator[Audio]:
-        if request["model"].endswith("_stream"):
-            async for audio in self._client.stream(**request):
-                yield audio
-        else:
-            yield await self._client.speak(**request)
 
     def _now(self) -> float:
         return time.monotonic() - self._zero

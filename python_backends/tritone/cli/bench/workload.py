@@ -2,15 +2,20 @@
 
 import itertools
 import random
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tritone.cli.bench import segments
 from tritone_client.types import Audio, Voice
 
+SENTENCE, PARAGRAPH, BOOK = KINDS = "sentence", "paragraph", "book"
+
 _RATE = 22050
+_PARAGRAPH_SENTENCES, _PARAGRAPHS = 5, 100
 _OPENINGS = ["", "Before noon, ", "To everyone's surprise, ", "As the rain eased off, ", "On most days, "]
 _SUBJECTS = ["the harbour pilot", "my sister", "a tired night nurse", "our new landlord", "the conductor"]
 _ACTIONS = ["counted", "asked about", "photographed", "quietly moved", "wrote a long letter about"]
@@ -35,6 +40,28 @@ def everyday_sentences() -> list[str]:
     return Path(__file__).with_name("everyday.txt").read_text(encoding="utf-8").splitlines()
 
 
+def paragraphs(lines: list[str]) -> Iterator[str]:
+    """Without end, and the same each time."""
+    rng = random.Random(0)
+    while True:
+        yield " ".join(rng.choices(lines, k=_PARAGRAPH_SENTENCES))
+
+
+def book(lines: list[str], characters: int) -> str:
+    """Whole paragraphs, until it is this long."""
+    source, chosen, length = paragraphs(lines), [], 0
+    while length < characters:
+        chosen.append(next(source))
+        length += len(chosen[-1]) + 2
+    return "\n\n".join(chosen)
+
+
+def mixed(lines: list[str], shares: list[float], book_characters: int) -> dict[str, tuple[float, list[str]]]:
+    """For `Workload.mix`, from a share for each of `KINDS`."""
+    texts = lines, list(itertools.islice(paragraphs(lines), _PARAGRAPHS)), [book(lines, book_characters)]
+    return {kind: (share, own) for kind, share, own in zip(KINDS, shares, texts, strict=True) if share}
+
+
 def synthetic_recording(seed: int, seconds: float = 6) -> bytes:
     """A WAV file of a wavering buzz. Cloning costs the same whatever the sound is."""
     generator = np.random.default_rng(seed)
@@ -53,9 +80,29 @@ class Workload:
     min_tokens: int | None = None
     max_tokens: int | None = None
     options: dict[str, Any] = field(default_factory=dict)
+    mix: dict[str, tuple[float, list[str]]] = field(default_factory=dict)  # each kind's share and texts
+    _segments: dict[str, int] = field(default_factory=dict, repr=False)
 
-    def request(self, rng: random.Random) -> dict[str, Any]:
-        text = rng.choice(self.texts)
+    def __post_init__(self) -> None:
+        if self.tokens_per_character:  # now, since to split a book would hold up a process's other callers
+            for text in itertools.chain(*[texts for _, texts in self.mix.values()] or [self.texts]):
+                self._count_segments(text)
+
+    def any_kind(self, rng: random.Random) -> str:
+        return rng.choices(list(self.mix), [share for share, _ in self.mix.values()])[0] if self.mix else ""
+
+    def kinds_of(self, callers: int) -> list[str]:
+        """Every kind has a caller if there are enough, and the rest go by its share, evenly spread."""
+        if not self.mix:
+            return [""] * callers
+        kinds, counts = list(self.mix), dict.fromkeys(self.mix, 1)
+        while len(kinds) < callers:
+            kinds.append(kind := min(counts, key=lambda kind: (counts[kind] + 0.5) / self.mix[kind][0]))
+            counts[kind] += 1
+        return kinds[:callers]
+
+    def request(self, rng: random.Random, kind: str = "") -> dict[str, Any]:
+        text = rng.choice(self.mix[kind][1] if kind else self.texts)
         if self.voices:
             voice = rng.choice(self.voices)
         else:  # its length is new too, since GPU libraries cache by shape
@@ -64,6 +111,12 @@ class Workload:
 
     def request_for(self, text: str, voice: str | bytes | Voice) -> dict[str, Any]:
         lengths = {"min_tokens": self.min_tokens, "max_tokens": self.max_tokens}
-        if self.tokens_per_character:
-            lengths = dict.fromkeys(lengths, max(1, round(self.tokens_per_character * len(text))))
+        if self.tokens_per_character:  # the server applies these to each segment
+            tokens = self.tokens_per_character * len(text) / self._count_segments(text)
+            lengths = dict.fromkeys(lengths, max(1, round(tokens)))
         return {"text": text, "model": self.model, "voice": voice, **lengths, **self.options}
+
+    def _count_segments(self, text: str) -> int:
+        if text not in self._segments:
+            self._segments[text] = segments.count(text, self.model, self.options.get("language", "en"))
+        return self._segments[text]

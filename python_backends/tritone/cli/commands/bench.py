@@ -1,20 +1,23 @@
 """Measure a server under load."""
 
 import argparse
+import asyncio
 import dataclasses
 import json
 import math
 import os
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from tritone import families
 from tritone.cli import inputs, launch, speech_family
-from tritone.cli.bench import load, report, wer, workload
+from tritone.cli.bench import framing, load, report, wer, workload
+from tritone.cli.bench.gateway_target import Gateway
 from tritone.families.base import Family
 from tritone_client.client import Client
-from tritone_client.errors import InvalidArgument
+from tritone_client.errors import InvalidArgument, TritoneError
 from tritone_client.types import Voice
 
 _VOICES = 16
@@ -24,6 +27,10 @@ _CALLERS_PER_PROCESS = 32
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     count, amount = _positive(int), _positive(float)
     parser.add_argument("--target", metavar="NAME", help="the Triton model (the family's <name>_stream)")
+    parser.add_argument(
+        "--gateway", metavar="URL", help="call a running gateway instead, such as http://127.0.0.1:8080"
+    )
+    parser.add_argument("--format", choices=list(framing.COUNTERS), help="the gateway's audio format (mp3)")
     arrivals = parser.add_mutually_exclusive_group()
     arrivals.add_argument("--concurrency", type=count, default=1, metavar="N", help="callers at once (1)")
     arrivals.add_argument("--rate", type=amount, metavar="N", help="Poisson arrivals a second")
@@ -32,6 +39,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--warmup", type=amount, default=3, metavar="N", help="seconds before that (3)")
     parser.add_argument("--processes", type=count, metavar="N", help="client processes (one for 32 callers)")
     parser.add_argument("-f", "--file", type=Path, help="texts, one a line (3,125 built-in sentences)")
+    parser.add_argument(
+        "--mix",
+        type=_shares,
+        metavar="S:P:B",
+        help="shares of the callers or arrivals that send sentences, paragraphs and books, such as 90:9:1",
+    )
+    parser.add_argument(
+        "--book-characters", type=count, default=100_000, metavar="N", help="for --mix (%(default)s)"
+    )
+    parser.add_argument("--language", metavar="L", help="a code, or auto (en, but auto at the gateway)")
     inputs.add_encoding_argument(parser)
     voices = parser.add_mutually_exclusive_group()
     voices.add_argument(
@@ -66,6 +83,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    _check_gateway(args)
+    args.url = args.url or args.gateway  # either way, no private server starts
     targeted = (each for each in families.speaking() if (args.target or "").endswith(each.entry_models))
     family = speech_family.choose(args, next(targeted, None))
     args.target = args.target or f"{family.name}_stream"
@@ -73,9 +92,9 @@ def run(args: argparse.Namespace) -> int:
         raise InvalidArgument(f"with --model {family.name}, --target is {' or '.join(family.entry_models)}")
     if args.live and args.rate:
         raise InvalidArgument("--live goes with --concurrency, not with --rate")
-    if args.wer and (args.live or args.rate or args.new_voices):
+    if args.wer and (args.live or args.rate or args.new_voices or args.mix):
         raise InvalidArgument(
-            "--wer speaks each text once, so it does not go with --live, --rate or --new-voices"
+            "--wer speaks each text once, so it does not go with --live, --rate, --new-voices or --mix"
         )
     if args.tokens_per_character and (args.min_tokens or args.max_tokens):
         raise InvalidArgument("--tokens-per-character sets --min-tokens and --max-tokens itself")
@@ -88,7 +107,9 @@ def run(args: argparse.Namespace) -> int:
     if not (voices or args.new_voices or speech_family.abilities(family).voice_store):
         voices.append("")
     lengths = args.tokens_per_character, args.min_tokens, args.max_tokens
-    work = workload.Workload(args.target, texts, voices, *lengths, speech_family.options(args, family))
+    options = speech_family.options(args, family) | speech_family.given(args, ["language"])
+    mix = workload.mixed(texts, args.mix, args.book_characters) if args.mix else {}
+    work = workload.Workload(args.target, texts, voices, *lengths, options, mix)
 
     figures = _measure_wer(args, family, work) if args.wer else _measure_load(args, family, work)
     if args.json:
@@ -96,21 +117,38 @@ def run(args: argparse.Namespace) -> int:
     return int(bool(figures.get("errors")))
 
 
+def _check_gateway(args: argparse.Namespace) -> None:
+    if not args.gateway:
+        speech_family.refuse(args, ["format"], "goes with --gateway")
+    elif args.url or args.wer:
+        raise InvalidArgument("--gateway does not go with --url or --wer")
+    elif not args.gateway.startswith(("http://", "https://")):
+        raise InvalidArgument(f"--gateway is a URL such as http://127.0.0.1:8080, not {args.gateway!r}")
+    elif find_spec("aiohttp") is None:
+        raise TritoneError("--gateway needs aiohttp: install Tritone's `bench` extra")
+
+
 def _measure_load(args: argparse.Namespace, family: Family, work: workload.Workload) -> dict[str, Any]:
     wanted = math.ceil((args.rate or args.concurrency) / _CALLERS_PER_PROCESS)
     processes = args.processes or max(1, min(wanted, (os.cpu_count() or 1) // 4))
     plan = load.Load(args.concurrency, args.rate, args.live, args.warmup, args.seconds, processes)
+    gateway = (
+        Gateway(args.gateway.rstrip("/").removesuffix("/v1"), args.format or "mp3") if args.gateway else None
+    )
+    needs_voices = not (work.voices or args.new_voices)
     with launch.server_url(args, families.folders([family])) as url:
-        if not (work.voices or args.new_voices):
+        if needs_voices and gateway:  # its route takes no cloned voice
+            work.voices.extend(asyncio.run(gateway.voices())[:_VOICES] or [""])
+        elif needs_voices:
             with Client(url) as client:
                 work.voices.extend(
                     client.clone(workload.synthetic_recording(seed), model=f"{family.name}_conditioning")
                     for seed in range(_VOICES)
                 )
-        calls, client_cpu = load.run(url, work, plan)
+        calls, client_cpu = load.run(gateway or url, work, plan)
     figures = report.summarise(calls, args.seconds, client_cpu)
     print(report.table(figures))
-    return dataclasses.asdict(plan) | figures
+    return dataclasses.asdict(plan) | ({"format": gateway.format} if gateway else {}) | figures
 
 
 def _measure_wer(args: argparse.Namespace, family: Family, work: workload.Workload) -> dict[str, Any]:
@@ -122,6 +160,18 @@ def _measure_wer(args: argparse.Namespace, family: Family, work: workload.Worklo
         print(f"sent:  {text}\nheard: {heard}\n")
     print(f"word error rate {figures['word_error_rate']:.1%} in {len(speech)} texts, by {args.whisper}")
     return {"concurrency": args.concurrency, "whisper": args.whisper} | figures
+
+
+def _shares(text: str) -> list[float]:
+    try:
+        shares = [float(share) for share in text.split(":")]
+    except ValueError:
+        shares = []
+    if len(shares) != len(workload.KINDS) or not (
+        any(shares) and all(0 <= each < math.inf for each in shares)
+    ):
+        raise argparse.ArgumentTypeError(f"give three shares, such as 90:9:1, not {text!r}")
+    return shares
 
 
 def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
