@@ -19,6 +19,7 @@ from tritone_client.client import Client
 from tritone_client.errors import InvalidArgument
 
 _NUMBERS = {"seed": int, "speed": float, "temperature": float}
+_LENGTHS = {"min_tokens": "the fewest", "max_tokens": "the most"}
 _CLONING = {
     "trim_silence": "trim the recordings' silence",
     "level_loudness": "level the recordings' loudness",
@@ -48,6 +49,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--pronunciations", type=Path, metavar="FILE", help="lines of: written = spoken")
     for name, kind in _NUMBERS.items():
         parser.add_argument(f"--{name}", type=kind, metavar="N")
+    for name, bound in _LENGTHS.items():
+        parser.add_argument(
+            f"--{name.replace('_', '-')}", type=int, metavar="N", help=f"{bound} audio tokens in a segment"
+        )
     speech_family.add_arguments(parser)
 
 
@@ -109,7 +114,7 @@ def _check(args: argparse.Namespace) -> None:
 
 
 def _options(args: argparse.Namespace, document: Document) -> Any:
-    options = speech_family.given(args, ["language", *_NUMBERS])
+    options = speech_family.given(args, ["language", *_NUMBERS, *_LENGTHS])
     if document.language and not args.language:
         _log(f"Language: {document.language!r}, from the book. --language sets another.")
         options["language"] = document.language
