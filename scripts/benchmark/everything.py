@@ -1,4 +1,4 @@
-"""Every figure of docs/performance.md, on this machine's GPU: full size, random weights, shipped settings."""
+"""XTTS's figures in docs/performance.md, on the first GPU: full size, random weights, shipped settings."""
 
 import argparse
 import contextlib
@@ -7,181 +7,220 @@ import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import first_audio
-import perf
+import monitor
 import plot
-import pynvml
+from loads import LISTENER_WINDOWS, VOICES, Figures, Loads
+from processes import serving, started
+from results import Results
 
-from random_weights import xtts as random_weights
 from tritone.cli.bench.workload import sentences
-from tritone.server.process import Address
-from tritone_client import Client
 
-HERE = Path(__file__).parent
-TRITONE = [sys.executable, "-m", "tritone"]
-VOICES = 16
-STORED = [f"--voice=noise-{number + 1}" for number in range(VOICES)]
-LOADS = {
-    "one-stream": [*STORED, "--warmup=1", "--seconds=4"],
-    "new-voice": ["--new-voices", "--warmup=1", "--seconds=4"],
-    "one-sentence": [*STORED, "--target=xtts", "--warmup=1", "--seconds=3"],
-    "whole": [*STORED, "--target=xtts", "--concurrency=768", "--warmup=4", "--seconds=12"],
-    "live": [*STORED, "--concurrency=500", "--live", "--warmup=6", "--seconds=15"],
-    "poisson": [*STORED, "--rate=100", "--warmup=2", "--seconds=6"],
-    **{
-        f"streams-{n}": [*STORED, f"--concurrency={n}", "--warmup=2", "--seconds=4"]
-        for n in (4, 16, 64, 256, 512)
-    },
-}
-PARTS = [*LOADS, "ljspeech", "document", "perf-analyzer", "small", "coqui"]
+_START_SECONDS = 240  # for a server that has yet to compile its kernels
+_SPARE_SECONDS = 40  # beyond its windows, before a part counts as hung
+
+
+class Setup(NamedTuple):
+    """How a server is started."""
+
+    name: str = "default"
+    flags: tuple[str, ...] = ()
+    vllm: str = ""
+
+
+class Part(NamedTuple):
+    measure: Callable[[Loads], Figures]
+    setup: Setup = Setup()
+    windows: float = 1  # about how long it takes
+
+
+def parts(args: argparse.Namespace) -> dict[str, dict[str, Part]]:
+    """By group, in the order in which they run. Loads that can overload the server come late."""
+
+    def streams(count: int, windows: float) -> Part:
+        return Part(lambda on: on.bench(callers=count, warmup=2, windows=windows))
+
+    def live(count: int) -> Part:
+        return Part(lambda on: on.live(count))
+
+    def small(on: Loads) -> Figures:
+        figures = on.bench(callers=20, windows=1 / 3)
+        return figures | {"new_voice": on.bench("--new-voices", windows=1 / 5)}
+
+    def lossy(name: str, option: str) -> Part:
+        return Part(Loads.whole, Setup(name, vllm=json.dumps({option: "fp8"})))
+
+    return {
+        "main": {
+            "one-stream": Part(lambda on: on.bench()),
+            "new-voice": Part(lambda on: on.bench("--new-voices")),
+            "one-sentence": Part(lambda on: on.bench("--target=xtts")),
+            "gateway-one-stream": Part(lambda on: on.bench(*on.gateway("pcm"))),
+            "whole": Part(Loads.whole),
+            "streams-256": streams(256, 1),
+            "gateway-pcm": Part(lambda on: on.bench(*on.gateway("pcm"), callers=256, warmup=2)),
+            "speak": Part(lambda on: on.speak("m4b"), windows=2),
+            "document": Part(Loads.document),
+            **{f"live-{count}": live(count) for count in args.live},
+            "gateway-mp3": Part(lambda on: on.live(args.mp3, *on.gateway("mp3"))),
+            "listener": Part(Loads.listener, windows=LISTENER_WINDOWS),
+        },
+        "curve": {f"streams-{count}": streams(count, 1 / 4) for count in (4, 16, 64, 512)},
+        "others": {
+            "mixed": Part(lambda on: on.live(1000, "--mix=900:98:2")),
+            "poisson": Part(lambda on: on.bench(f"--rate={100 * on.scale}", warmup=2)),
+            "gateway-english": Part(lambda on: on.bench(*on.gateway("pcm"), "--language=en")),
+            "speak-mp3": Part(lambda on: on.speak("mp3"), windows=2),
+            "speak-opus": Part(lambda on: on.speak("opus"), windows=2),
+            "ljspeech": Part(lambda on: on.ljspeech(args.data / "ljspeech")),
+            "first-audio": Part(lambda on: first_audio.parts(on.server.url)),
+            "perf-analyzer": Part(Loads.perf_analyzer, windows=4),
+            "small": Part(small, Setup("small", ("--profile=small",))),
+        },
+        "lossy": {
+            "fp8-cache": lossy("fp8-cache", "kv_cache_dtype"),
+            "fp8-weights": lossy("fp8-weights", "quantization"),
+        },
+    }
 
 
 class Benchmark:
     def __init__(self, args: argparse.Namespace, scratch: Path) -> None:
-        self._args, self._scratch = args, scratch
-        self._parts = set(args.only or PARTS)
+        self._args, self._scratch, self._card = args, scratch, monitor.Card()
         self._model = args.model or scratch / "model"
-        self.figures: dict[str, Any] = {}
+        self.results = Results(args.out / "figures.json")
+        self.results.add("host", {"card": self._card.name(), "cores": monitor.cores(), "size": args.size})
 
-    def run(self) -> None:
-        if not self._model.exists():
-            size = getattr(random_weights, self._args.size.upper())
-            random_weights.write(self._model, size, self._args.data / "xtts/vocab.json", VOICES)
-        with self._serve("first-start"):
-            for name in filter(self._parts.__contains__, LOADS):
-                self._record(name, self._bench(*LOADS[name]))
-            if "ljspeech" in self._parts:
-                self._record("ljspeech", self._ljspeech())
-            if "document" in self._parts:
-                self._record("document", self._document())
-            if "perf-analyzer" in self._parts:
-                self._perf_analyzer()
-        if "small" in self._parts:
-            with self._serve("restart"):
-                pass
-            with _peak_memory() as peak, self._serve("small-start", "--profile=small"):
-                figures = self._bench(*STORED, "--concurrency=20", "--warmup=1", "--seconds=4")
-                cloning = self._bench("--new-voices", "--warmup=1", "--seconds=3")
-                self._record("first-audio", first_audio.parts(self._url))
-            self._record("small", figures | {"gpu_gigabytes": peak[0] / 1e9, "new_voice": cloning})
-        if "coqui" in self._parts:
-            command = [self._args.oracle, HERE / "coqui.py", self._args.data]
-            texts = "\n".join(sentences()[::997])
-            self._record("coqui", json.loads(subprocess.check_output(command, input=texts, text=True)))
+    def run(self, chosen: dict[str, Part]) -> None:
+        if chosen and not self._model.exists():
+            from random_weights import xtts  # it loads torch
 
-    @contextlib.contextmanager
-    def _serve(self, name: str, *flags: str) -> Iterator[None]:
-        address, log, began = Address.private(), self._args.out / f"{name}.log", time.monotonic()
-        ports = [f"--{kind}-port={getattr(address, kind)}" for kind in ("http", "grpc", "metrics")]
-        self._url = address.grpc_url
-        command = [*TRITONE, "serve", f"--model={self._model}", *ports, "--api-port=0", *flags]
-        with log.open("wb") as output, subprocess.Popen(command, stdout=output, stderr=output) as server:
-            try:
-                while b"Tritone is ready" not in log.read_bytes():
-                    if server.poll() is not None:
-                        sys.exit(log.read_text(errors="replace")[-5000:])
-                    time.sleep(0.1)
-                self._record(name, {"seconds": time.monotonic() - began})
-                yield
-            finally:
-                server.send_signal(signal.SIGTERM)
+            size = getattr(xtts, self._args.size.upper())
+            xtts.write(self._model, size, self._args.data / "xtts/vocab.json", len(VOICES))
+        for setup in dict.fromkeys(part.setup for part in chosen.values()):
+            waiting = {name: part for name, part in chosen.items() if part.setup == setup}
+            while waiting:
+                self._serve(setup, waiting)
 
-    def _bench(self, *flags: str) -> dict[str, Any]:
-        result = self._scratch / "figures.json"
-        result.unlink(missing_ok=True)
-        command = [*TRITONE, "bench", f"--url={self._url}", "--tokens-per-character=1.45", f"--json={result}"]
-        run = subprocess.run([*command, *flags], stdout=subprocess.PIPE, text=True, check=False)
-        if run.returncode:
-            sys.exit(run.stdout)
-        return dict(json.loads(result.read_bytes()))
+    def coqui(self) -> None:
+        def measure() -> Figures:
+            command = [self._args.oracle, Path(__file__).with_name("coqui.py"), self._args.data]
+            with (
+                (log := self._args.out / "coqui.log").open("w") as errors,
+                started(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors) as process,
+            ):
+                output = process.communicate("\n".join(sentences()[::997]).encode())[0]
+            if process.returncode:
+                raise RuntimeError(log.read_text(errors="replace")[-1000:])
+            return dict(json.loads(output.splitlines()[-1]))
 
-    def _ljspeech(self) -> dict[str, Any]:
-        folder, texts = self._args.data / "ljspeech", self._scratch / "ljspeech.txt"
-        rows = (folder / "metadata.csv").read_text(encoding="utf-8").splitlines()
-        texts.write_text("\n".join(row.split("|")[1] for row in rows), encoding="utf-8")
-        voices = [f"--voice={path}" for path in sorted(folder.glob("*.flac"))]
-        return self._bench(f"--file={texts}", *voices, "--concurrency=64", "--warmup=2", "--seconds=8")
+        self.results.add("coqui", _attempt(measure, _START_SECONDS))
 
-    def _document(self) -> dict[str, Any]:
-        """100,000 characters in one request; then again, with a live caller beside it."""
-        text = " ".join(sentences()[::2])[:100_000]
-        tokens = round(1.45 * len(text) / len(perf.call(self._url, "xtts_text", text=text)["segments"]))
-        with Client(self._url) as client:
+    def _serve(self, setup: Setup, waiting: dict[str, Part]) -> None:
+        """Takes parts from `waiting`, until none is left or the server no longer answers."""
+        args, title = self._args, f"{setup.name}-start"
+        while title in self.results.figures:
+            title += "-again"
+        variables = {"TRITONE_VLLM": setup.vllm} if setup.vllm else {}
+        with self._card.peak_memory() as memory, contextlib.ExitStack() as stack:
             began = time.monotonic()
-            audio = sum(chunk.seconds for chunk in client.stream(text, min_tokens=tokens, max_tokens=tokens))
-            seconds, done = time.monotonic() - began, threading.Event()
+            try:
+                with _deadline(_START_SECONDS):
+                    server = stack.enter_context(
+                        serving(self._model, args.out / f"{title}.log", setup.flags, variables)
+                    )
+            except (RuntimeError, Hung) as error:
+                self.results.add(title, {"error": str(error), "skipped": " ".join(waiting)})
+                waiting.clear()
+                return
+            self.results.add(title, {"seconds": time.monotonic() - began})
+            loads = Loads(server, self._card, self._scratch, args.seconds, args.scale)
+            for name in list(waiting):
+                part = waiting.pop(name)
+                limit = part.windows * max(args.seconds, 15) + _SPARE_SECONDS
+                figures = _attempt(lambda: part.measure(loads), limit)  # noqa: B023
+                self.results.add(name, figures | (memory if setup.flags else {}))
+                if waiting and not server.answers():  # this also lets cancelled requests drain
+                    return
 
-            def narrate() -> None:
-                while not done.is_set():
-                    for _ in client.stream(text, min_tokens=tokens, max_tokens=tokens):
-                        if done.is_set():
-                            break
 
-            (narrator := threading.Thread(target=narrate)).start()
-            beside = self._bench(*STORED, "--concurrency=4", "--warmup=1", "--seconds=4")
-            done.set()
-            narrator.join()
-        return {"seconds": seconds, "audio_seconds": audio, "callers_beside_it": beside}
+class Hung(Exception):
+    pass
 
-    def _perf_analyzer(self) -> None:
-        inputs = perf.write_inputs(self._url, self._scratch, [flag.partition("=")[2] for flag in STORED])
-        for model, file in inputs.items():
-            self._record(f"perf-analyzer {model}", perf.measure(self._url, model, file, 16, seconds=4))
-        first = perf.first_response_ms(self._url, inputs["xtts_stream"])
-        self._record("perf-analyzer one stream", {"first_response_p50_ms": first})
-        texts = self._scratch / "perf.txt"
-        texts.write_text("\n".join(perf.TEXTS), encoding="utf-8")
-        for model in ("xtts", "xtts_stream"):
-            flags = f"--target={model}", f"--file={texts}", "--concurrency=16", "--warmup=1", "--seconds=4"
-            self._record(f"bench {model}", self._bench(*STORED, *flags))
 
-    def _record(self, name: str, figures: dict[str, Any]) -> None:
-        self.figures[name] = figures
-        print(name, json.dumps(json.loads(json.dumps(figures), parse_float=lambda x: round(float(x), 2))))
-        (self._args.out / "figures.json").write_text(json.dumps(self.figures, indent=2), encoding="utf-8")
+def _attempt(measure: Callable[[], Figures], limit: float) -> Figures:
+    began = time.monotonic()
+    try:
+        with _deadline(limit):
+            figures = measure()
+    except Exception as error:
+        figures = {"error": f"{type(error).__name__}: {error}"}
+    return figures | {"took": round(time.monotonic() - began)}
 
 
 @contextlib.contextmanager
-def _peak_memory() -> Iterator[list[int]]:
-    """The most bytes that the card had in use, over what it had before."""
-    pynvml.nvmlInit()
-    card, peak, done = pynvml.nvmlDeviceGetHandleByIndex(0), [0], threading.Event()
-    before = pynvml.nvmlDeviceGetMemoryInfo(card).used
+def _deadline(seconds: float) -> Iterator[None]:
+    def expire(*_: object) -> None:
+        raise Hung(f"no result after {seconds:.0f} s")
 
-    def watch() -> None:
-        while not done.wait(0.05):
-            peak[0] = max(peak[0], pynvml.nvmlDeviceGetMemoryInfo(card).used - before)
-
-    threading.Thread(target=watch, daemon=True).start()
+    signal.signal(signal.SIGALRM, expire)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
-        yield peak
+        yield
     finally:
-        done.set()
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "data", type=Path, help="a folder with xtts/vocab.json, xtts/config.json and ljspeech/"
     )
-    parser.add_argument("--out", type=Path, default=Path("results"))
-    parser.add_argument("--only", nargs="+", choices=PARTS)
+    parser.add_argument("--out", type=Path, default=Path("results"), help="for the figures and the logs")
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        default=["main"],
+        metavar="NAME",
+        help="parts, groups of them, coqui or all; a wrong name lists them (main)",
+    )
+    parser.add_argument("--seconds", type=float, default=15, help="the length of a window (%(default)s)")
+    parser.add_argument(
+        "--live", type=int, nargs="+", default=[1400, 2000], metavar="N", help="live streams (%(default)s)"
+    )
+    parser.add_argument("--mp3", type=int, default=1000, metavar="N", help="live MP3 streams (%(default)s)")
+    parser.add_argument("--scale", type=float, default=1, help="of callers and books, for a rehearsal")
     parser.add_argument("--model", type=Path, help="where to keep the random checkpoint between runs")
     parser.add_argument("--size", choices=["full", "small"], default="full")
     parser.add_argument("--oracle", default=".venv-oracle/bin/python", help="a Python that has coqui-tts")
     args = parser.parse_args()
+
+    groups, only = parts(args), set(args.only)
+    groups["live"] = {name: part for name, part in groups["main"].items() if name.startswith("live-")}
+    if unknown := only - {"all", "coqui", *groups, *(name for group in groups.values() for name in group)}:
+        listing = "".join(f"\n  {group}: {' '.join(members)}" for group, members in groups.items())
+        parser.error(f"no part is named {', '.join(sorted(unknown))}; there are all, coqui and{listing}")
+    chosen = {
+        name: part
+        for group, members in groups.items()
+        for name, part in members.items()
+        if only & {"all", group, name}
+    }
     args.out.mkdir(parents=True, exist_ok=True)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop the server, as for Ctrl-C
     with tempfile.TemporaryDirectory() as scratch:
-        (benchmark := Benchmark(args, Path(scratch))).run()
-    if "coqui" in benchmark.figures:
-        plot.draw(benchmark.figures, args.out / "throughput.png")
+        (benchmark := Benchmark(args, Path(scratch))).run(chosen)
+        if only & {"all", "coqui"}:
+            benchmark.coqui()
+    if only & {"all", "curve"}:
+        plot.draw(benchmark.results.figures, args.out / "throughput.png")
+    return int(benchmark.results.failed)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
