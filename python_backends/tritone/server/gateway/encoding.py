@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import io
 import struct
 from collections.abc import AsyncGenerator
@@ -19,11 +20,19 @@ MEDIA_TYPES = {"mp3": "audio/mpeg", "opus": "audio/ogg", "mulaw": "audio/basic"}
 MEDIA_TYPES |= {kind: f"audio/{kind}" for kind in ("aac", "flac", "wav", "pcm")}
 
 _CODECS = {
-    **{kind: FORMATS[f".{kind}"] for kind in ("mp3", "opus", "flac")},
-    "aac": FORMATS[".m4b"]._replace(container="adts"),
+    # LAME's level 7 skips noise shaping, which is most of its work, and 80 kbit/s more than makes up for it.
+    # Its bit reservoir would hold frames back.
+    "mp3": FORMATS[".mp3"]._replace(
+        bit_rate=80_000, options=(("compression_level", "7"), ("reservoir", "0"))
+    ),
+    "aac": FORMATS[".m4b"]._replace(container="adts", options=(("aac_coder", "fast"),)),
+    "opus": FORMATS[".opus"],
+    "flac": FORMATS[".flac"]._replace(options=(("frame_size", "576"),)),  # short frames come out sooner
     "mulaw": Format("mulaw", "pcm_mulaw"),
 }
 _MUXER_OPTIONS = {"opus": {"page_duration": "40000"}}  # microseconds; Ogg would hold back a second
+_OGG_SECONDS = 0.06  # what the muxer still holds back
+_START_SECONDS = 0.085  # the server's shortest first chunk, which lasts until the second comes
 _UNKNOWN = 0xFFFFFFFF
 
 
@@ -59,7 +68,7 @@ class Encoder:
         self._resampler = (
             soxr.ResampleStream(source_rate, self._rate, 1) if source_rate != self._rate else None
         )
-        self._codec = None
+        self._codec, self._samples = None, 0
         if codec := _CODECS.get(self._kind):
             options = _MUXER_OPTIONS.get(self._kind, {})
             self._codec = Encoded(
@@ -69,8 +78,9 @@ class Encoder:
             self._file.write(wav_header(self._rate, None))
 
     def write(self, samples: np.ndarray) -> bytes:
+        """A player starts at the first bytes, so they wait until there is enough to play on from."""
         self._write(samples, last=False)
-        return b"" if self._whole else self._take()
+        return b"" if self._whole or not self._can_start() else self._take()
 
     def finish(self) -> bytes:
         self._write(np.zeros(0, np.float32), last=True)
@@ -83,8 +93,14 @@ class Encoder:
     def _write(self, samples: np.ndarray, last: bool) -> None:
         if self._resampler:
             samples = self._resampler.resample_chunk(samples, last)
+        self._samples += len(samples)
         if len(samples):
             (self._codec or self._file).write(Audio(samples, self._rate).pcm16())
+
+    def _can_start(self) -> bool:
+        if self._codec:
+            return self._codec.seconds - _OGG_SECONDS * (self._kind == "opus") >= _START_SECONDS
+        return not self._resampler or self._samples / self._rate >= _START_SECONDS
 
     def _take(self) -> bytes:
         data = self._file.getvalue()
@@ -95,9 +111,10 @@ class Encoder:
 
 async def whole(audio: Audio, encoding: Encoding) -> bytes:
     encoder = Encoder(encoding, audio.sample_rate, whole=True)
-    for second in _seconds(audio):
-        await asyncio.to_thread(encoder.write, second)
-    return await asyncio.to_thread(encoder.finish)
+    for piece in _pieces(audio, encoding):
+        await _turn()
+        encoder.write(piece)
+    return encoder.finish()
 
 
 async def streamed(chunks: AsyncGenerator[Audio, None], encoding: Encoding) -> AsyncGenerator[bytes, None]:
@@ -106,13 +123,30 @@ async def streamed(chunks: AsyncGenerator[Audio, None], encoding: Encoding) -> A
     async with contextlib.aclosing(chunks):
         async for chunk in chunks:
             encoder = encoder or Encoder(encoding, chunk.sample_rate)
-            for second in _seconds(chunk):
-                if data := await asyncio.to_thread(encoder.write, second):
+            for number, piece in enumerate(_pieces(chunk, encoding)):
+                if number:  # a player may be waiting for the first
+                    await _turn()
+                if data := encoder.write(piece):
                     yield data
-    if encoder and (data := await asyncio.to_thread(encoder.finish)):
+    if encoder and (data := encoder.finish()):
         yield data
 
 
-def _seconds(audio: Audio) -> list[np.ndarray]:
-    """Short pieces keep a long text from holding a thread, and messages within what clients accept."""
-    return np.split(audio.samples, range(audio.sample_rate, len(audio.samples), audio.sample_rate))
+def _pieces(audio: Audio, encoding: Encoding) -> list[np.ndarray]:
+    """Each is a few milliseconds of work, and within the 1 MiB that WebSocket clients accept."""
+    step = audio.sample_rate * (1 if encoding.kind in _CODECS else 8)
+    return [audio.samples[start : start + step] for start in range(0, len(audio.samples), step)]
+
+
+async def _turn() -> None:
+    """Let one long job go on in each pass of the event loop, so that many cannot delay a first chunk.
+
+    Encoding is done on the loop: a thread would have to win the GIL back after each of the codec's frames.
+    """
+    async with _turns(asyncio.get_running_loop()):
+        await asyncio.sleep(0)
+
+
+@functools.lru_cache(maxsize=1)
+def _turns(loop: asyncio.AbstractEventLoop) -> asyncio.Lock:
+    return asyncio.Lock()
