@@ -61,7 +61,7 @@ def test_the_gateway_imports_no_heavy_package():
 def test_a_key_guards_every_route_but_health_and_the_page(server):
     routes = [
         (method, route.path)
-        for route in app.create(Service(None, Settings(""))).routes
+        for route in app.create(Service(Settings(""))).routes
         for method in getattr(route, "methods", ())
     ]
     with gateway_to(server.address.grpc_url, key=KEY) as gateway, caller(gateway) as web:

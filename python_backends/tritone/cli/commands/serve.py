@@ -40,12 +40,14 @@ def run(args: argparse.Namespace) -> int:
     checkpoints = launch.checkpoint_variables(args, chosen)
 
     from tritone.server.gateway import access, serving
-    from tritone.server.gateway.settings import Settings
+    from tritone.server.gateway.settings import Settings, most_workers
     from tritone.server.process import Address, Server
 
     address = Address(args.host, args.http_port, args.grpc_port, args.metrics_port)
     host = f"[{address.local_host}]" if ":" in address.local_host else address.local_host
-    settings = Settings(f"{host}:{address.grpc}", families=chosen)
+    settings = Settings(
+        f"{host}:{address.grpc}", families=chosen, workers=most_workers(args.profile == "small")
+    )
     if settings.key and not access.is_loopback(args.host):
         print(
             f"Triton's own ports on {args.host} need no key. To open only the gateway, use --api-host.",

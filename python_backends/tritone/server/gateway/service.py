@@ -1,6 +1,9 @@
 """What the routes share."""
 
+import asyncio
 import contextlib
+import mmap
+import secrets
 from collections.abc import MutableMapping
 from functools import cached_property
 from typing import Annotated
@@ -17,15 +20,23 @@ from tritone_client import AsyncClient, Busy, NotFound, Unavailable, Voice, Voic
 OPENAI_VOICES = ["alloy", "ash", "ballad", "coral", "echo", "fable", "onyx", "nova", "sage", "shimmer"]
 OPENAI_VOICES += ["verse", "marin", "cedar"]
 _LISTING_SECONDS = 5
+_VERSION_BYTES = 8
 
 
 class Service:
-    def __init__(self, client: AsyncClient, settings: Settings) -> None:
-        self.client, self.settings = client, settings
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
         self.speaking = {family.name: family.speech for family in settings.families if family.speech}
         self.stopping = False
         self.speaking_sockets = 0
-        self.listing: MutableMapping[None, list[VoiceInfo]] = cachetools.TTLCache(1, _LISTING_SECONDS)
+        self._store_version = mmap.mmap(-1, _VERSION_BYTES)  # the workers, which are forks, all share it
+        self._listing: MutableMapping[bytes, asyncio.Task[list[VoiceInfo]]]
+        self._listing = cachetools.TTLCache(1, _LISTING_SECONDS)
+
+    @cached_property
+    def client(self) -> AsyncClient:
+        """Made in the worker, since a gRPC channel does not survive a fork."""
+        return AsyncClient(self.settings.url, prefix=self.settings.prefix)
 
     def require(self, family: str, what: str) -> Speech:
         if family not in self.speaking:
@@ -62,8 +73,19 @@ class Service:
     async def voices(self) -> list[VoiceInfo]:
         """The voices that this checkpoint can use."""
         listed = await self.client.voices(model=f"{self.store}_voices")
-        usable = self.listing[None] = [voice for voice in listed if voice.kind in ("built-in", "stored")]
-        return usable
+        return [voice for voice in listed if voice.kind in ("built-in", "stored")]
+
+    def store_changed(self) -> None:
+        """Outdates every worker's listing."""
+        self._store_version[:] = secrets.token_bytes(_VERSION_BYTES)
+
+    async def _recent_voices(self) -> list[VoiceInfo]:
+        """Requests that come together share one call. A failure is not kept."""
+        version = self._store_version[:]
+        listing = self._listing.get(version)
+        if listing is None or (listing.done() and listing.exception()):
+            listing = self._listing[version] = asyncio.create_task(self.voices())
+        return await asyncio.shield(listing)
 
     async def names(self) -> list[str]:
         return [voice.name for voice in await self.voices()]
@@ -73,7 +95,7 @@ class Service:
         if name not in OPENAI_VOICES:
             return name
         try:
-            voices = self.listing.get(None) or await self.voices()
+            voices = await self._recent_voices()
         except Busy:
             raise
         except (NotFound, Unavailable):  # a cluster can leave the store out

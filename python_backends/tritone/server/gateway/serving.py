@@ -1,27 +1,27 @@
 """The gateway on a port."""
 
-import asyncio
-import contextlib
+import selectors
+import signal
 import socket
 import time
 from collections.abc import Callable
 
-import uvicorn
-
 from tritone.core.errors import UnavailableError
-from tritone.server.gateway import access, app
-from tritone.server.gateway.guard import Guard
-from tritone.server.gateway.service import Service
+from tritone.server.gateway import access
+from tritone.server.gateway.pool import Pool
 from tritone.server.gateway.settings import Settings
-from tritone_client import AsyncClient
+from tritone.server.gateway.worker import Worker
 
-_LONGEST_HEAD = 256 << 10  # GET /tts_stream has its text in the URL
+_BACKLOG = 4096
+_TICK_SECONDS = 0.05
+_EXIT_SECONDS = 10  # for a worker to end, after the drain
 
 
 def listen(host: str, port: int) -> socket.socket:
     """Port 0 takes a free port."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except (OSError, OverflowError) as error:
         raise UnavailableError(f"cannot listen on port {port} of {host}: {error}") from None
 
@@ -32,41 +32,60 @@ def url_of(listener: socket.socket) -> str:
 
 
 def run(listener: socket.socket, settings: Settings, keep_going: Callable[[], bool] = lambda: True) -> None:
-    """Serve until SIGTERM or Ctrl-C comes or `keep_going` says no. Then finish what is being spoken."""
+    """Serve until SIGTERM or Ctrl-C comes or `keep_going` says no. Then finish what is being spoken.
 
-    async def serve() -> None:
-        async with AsyncClient(settings.url, prefix=settings.prefix) as client:
-            service = Service(client, settings)
-            config = uvicorn.Config(
-                Guard(app.create(service), service, access.is_loopback(listener.getsockname()[0])),
-                http="h11",  # the one that limits a request's head
-                h11_max_incomplete_event_size=_LONGEST_HEAD,
-                lifespan="off",
-                log_level="warning",
-                access_log=False,  # a URL can hold a caller's text, or the key
-                ws_max_size=settings.max_body_bytes,
-                ws_per_message_deflate=False,
-                ws_ping_timeout=settings.timeout_seconds,  # a ping waits behind the audio that is unread
-            )
-            await _Server(config, service, keep_going).serve([listener])
+    A second Ctrl-C stops at once. Workers are forked, so this process must not have used gRPC.
+    """
+    signals: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, _: signals.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        worker = Worker(settings, access.is_loopback(listener.getsockname()[0]))
+        with Pool(worker.run, settings.workers) as pool, _Acceptor(listener, pool) as acceptor:
+            while not signals and keep_going():
+                acceptor.step()
+            pool.drain()
+            deadline = time.monotonic() + settings.drain_seconds + _EXIT_SECONDS
+            while pool.running and time.monotonic() < deadline and signal.SIGINT not in signals[1:]:
+                if pool.accepting:  # they answer 503 while their WebSockets finish
+                    acceptor.step()
+                else:
+                    listener.close()
+                    time.sleep(_TICK_SECONDS)
+                    pool.update()
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
-    with contextlib.suppress(KeyboardInterrupt):  # uvicorn raises the signal again when it has stopped
-        asyncio.run(serve())
 
+class _Acceptor:
+    """Takes connections from the listener, no faster than the workers take them."""
 
-class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, service: Service, keep_going: Callable[[], bool]) -> None:
-        super().__init__(config)
-        self._service, self._keep_going = service, keep_going
+    def __init__(self, listener: socket.socket, pool: Pool) -> None:
+        self._listener, self._pool = listener, pool
+        self._waiting: socket.socket | None = None
+        self._selector = selectors.PollSelector()
+        self._selector.register(listener, selectors.EVENT_READ)
+        listener.setblocking(False)
 
-    async def on_tick(self, counter: int) -> bool:
-        return await super().on_tick(counter) or not self._keep_going()
+    def step(self) -> None:
+        if self._waiting:
+            time.sleep(_TICK_SECONDS / 10)
+        elif self._selector.select(_TICK_SECONDS):
+            try:
+                self._waiting = self._listener.accept()[0]
+            except OSError:  # the caller has left, or the system is out of files
+                time.sleep(_TICK_SECONDS / 10)
+        self._pool.update()
+        if self._waiting and self._pool.assign(self._waiting):
+            self._waiting.close()
+            self._waiting = None
 
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """uvicorn waits for HTTP requests, but would close a WebSocket in the middle of its speech."""
-        self._service.stopping = True
-        deadline = time.monotonic() + self._service.settings.drain_seconds
-        while self._service.speaking_sockets and time.monotonic() < deadline and not self.force_exit:
-            await asyncio.sleep(0.05)
-        self.config.timeout_graceful_shutdown = max(1, round(deadline - time.monotonic()))
-        await super().shutdown(sockets)
+    def __enter__(self) -> "_Acceptor":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._waiting:
+            self._waiting.close()

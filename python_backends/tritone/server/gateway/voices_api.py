@@ -35,7 +35,7 @@ async def add_voice(
         trim_silence=enhance_speech,
         level_loudness=enhance_speech,
     )
-    service.listing.clear()
+    service.store_changed()
     return {
         "id": name,
         "name": name,
@@ -49,5 +49,5 @@ async def add_voice(
 async def remove_voice(request: Request, service: ServiceDep, name: str) -> dict[str, Any]:
     access.check_store(request, service.settings)
     await service.client.remove_voice(name, model=f"{service.store}_voices")
-    service.listing.clear()
+    service.store_changed()
     return {"id": name, "object": "audio.voice", "deleted": True}
