@@ -13,6 +13,7 @@ import time
 import httpx
 import psutil
 import pytest
+import tritonclient.grpc as triton_grpc
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
@@ -151,6 +152,20 @@ def test_a_voice_added_through_one_worker_is_used_at_once_through_the_others(ser
             assert snr(pcm(before), expected) < SAME < snr(pcm(after), expected)
 
 
+def test_plain_english_skips_the_text_stage_and_other_languages_are_still_detected(server, client):
+    def calls():
+        with triton_grpc.InferenceServerClient(server.address.grpc_url) as triton:
+            return triton.get_inference_statistics("xtts_text").model_stats[0].inference_stats.success.count
+
+    auto = FIXED | {"language": "auto"}
+    with with_workers(server, 2) as gateway, kept(gateway.port, 1) as (connection,):
+        for text, sent_on in (("We have 21 of them in the house.", 0), ("Wir haben 21 davon im Haus.", 1)):
+            before = calls()
+            spoken = pcm(ask(connection, SPEECH, auto | {"input": text, "response_format": "pcm"}))
+            eventually(lambda: calls() == before + sent_on, 10)  # noqa: B023
+            assert snr(spoken, client.speak(text, **auto).samples) > SAME
+
+
 def test_a_worker_that_dies_is_replaced(server):
     with with_workers(server, 1) as gateway, kept(gateway.port, 1):
         (first,) = workers(gateway.process)
@@ -162,7 +177,8 @@ def test_a_worker_that_dies_is_replaced(server):
 
 def test_no_worker_outlives_a_gateway_that_is_killed(server):
     with alone(server) as (process, port), kept(port, 8):
-        assert len(orphans := workers(process)) == 2
+        orphans = workers(process)
+        assert len(orphans) == 2
         orphans[0].suspend()  # not even one that is stuck
         process.kill()
         try:

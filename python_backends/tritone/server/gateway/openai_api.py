@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from tritone import families
 from tritone.core.errors import quoted
-from tritone.server.gateway import responses
+from tritone.server.gateway import language, responses
 from tritone.server.gateway.fields import SpeechFields
 from tritone.server.gateway.service import Service, ServiceDep
 from tritone_client import InvalidArgument, MimoOptions, NotFound
@@ -35,6 +35,9 @@ class TranscriptionRequest(BaseModel):
 @router.post("/audio/speech")
 async def speech(body: SpeechRequest, service: ServiceDep) -> Response:
     options = await body.options(service)
+    detects = service.detects_english and options["model"] == families.default().name
+    if detects and body.language == "auto" and language.is_short_english(body.input):
+        options["language"] = "en"
     if body.stream_format == "sse":
         if body.stream is False:
             raise InvalidArgument("stream_format sse cannot go with stream false")

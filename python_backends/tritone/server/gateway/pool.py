@@ -15,6 +15,7 @@ import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NoReturn, Self
 
 from tritone.server.gateway.channel import PoolEnd, WorkerEnd, pair
@@ -113,8 +114,10 @@ class Pool:
             signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which decides
             with contextlib.suppress(AttributeError):  # only Linux has it; elsewhere the channel tells
                 ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-            os.closerange(3, channel.fileno())
-            os.closerange(channel.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
+            inherited = {int(entry.name) for entry in Path("/dev/fd").iterdir()}
+            for number in inherited - {0, 1, 2, channel.fileno()}:  # such as the listener
+                with contextlib.suppress(OSError):
+                    os.close(number)
             self._work(channel)
             os._exit(0)
         except BaseException:

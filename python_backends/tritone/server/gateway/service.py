@@ -29,6 +29,7 @@ class Service:
         self.speaking = {family.name: family.speech for family in settings.families if family.speech}
         self.stopping = False
         self.speaking_sockets = 0
+        self.detects_english = False  # whether the detector is loaded
         self._store_version = mmap.mmap(-1, _VERSION_BYTES)  # the workers, which are forks, all share it
         self._listing: MutableMapping[bytes, asyncio.Task[list[VoiceInfo]]]
         self._listing = cachetools.TTLCache(1, _LISTING_SECONDS)

@@ -5,6 +5,7 @@ import signal
 import socket
 import time
 from collections.abc import Callable
+from typing import Self
 
 from tritone.core.errors import UnavailableError
 from tritone.server.gateway import access
@@ -83,7 +84,7 @@ class _Acceptor:
             self._waiting.close()
             self._waiting = None
 
-    def __enter__(self) -> "_Acceptor":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -14,7 +14,8 @@ import uvloop
 from uvicorn.lifespan.off import LifespanOff
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from tritone.server.gateway import app
+from tritone import families
+from tritone.server.gateway import app, language
 from tritone.server.gateway.channel import WorkerEnd
 from tritone.server.gateway.guard import Guard
 from tritone.server.gateway.service import Service
@@ -41,6 +42,8 @@ class Worker:
             ws_ping_timeout=settings.timeout_seconds,  # a ping waits behind the audio that is unread
         )
         self._config.load()
+        if settings.workers > 1 and families.default().name in service.speaking:  # not on a small machine
+            service.detects_english = language.load()
         with contextlib.suppress(ImportError):  # pcm and wav do without it
             import av  # noqa: F401
 
