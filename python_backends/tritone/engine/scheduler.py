@@ -1,5 +1,6 @@
 """vLLM's scheduler, as the runners need it. All that depends on its private parts is here."""
 
+import pkgutil
 from typing import Any
 
 from vllm.v1.core.sched.scheduler import Scheduler
@@ -21,6 +22,7 @@ class MultiTokenScheduler(Scheduler):
             self._share_prefix,
         )
         if self.vllm_config.additional_config["reserves_cache"]:
+            self._runner = pkgutil.resolve_name(self.vllm_config.additional_config["runner"])
             self._allocate, manager.allocate_slots = manager.allocate_slots, self._allocate_whole
 
     def update_from_output(self, scheduler_output: Any, model_runner_output: Any) -> Any:
@@ -45,5 +47,6 @@ class MultiTokenScheduler(Scheduler):
     def _allocate_whole(self, request: Request, tokens: int, **options: Any) -> Any:
         """Give a job all its blocks when it starts."""
         job = request.sampling_params.extra_args["job"]
-        options["num_lookahead_tokens"] = job.entries - request.num_computed_tokens - tokens
+        entries = self._runner.reserved_entries(self.vllm_config, job)  # can be fewer than the prompt has
+        options["num_lookahead_tokens"] = entries - request.num_computed_tokens - tokens
         return self._allocate(request, tokens, **options)

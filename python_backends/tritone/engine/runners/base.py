@@ -12,7 +12,7 @@ from vllm.v1.outputs import ModelRunnerOutput
 
 from tritone.core.tensors import Array
 from tritone.engine.model import PagedDecoder
-from tritone.engine.types import DecoderSpec, Report
+from tritone.engine.types import AnyJob, DecoderSpec, Report
 from tritone.nn.transfers import to_device
 
 
@@ -28,6 +28,11 @@ class Runner(ABC):
     def max_entries(spec: DecoderSpec) -> int:
         """The most tokens that one job can have in the KV cache."""
         return spec.max_length
+
+    @staticmethod
+    def reserved_entries(config: VllmConfig, job: AnyJob) -> int:
+        """With `RESERVES_CACHE`, the KV cache entries that a job takes."""
+        return job.entries  # type: ignore[union-attr]
 
     @staticmethod  # noqa: B027
     def check(spec: DecoderSpec, options: dict[str, Any]) -> None:
