@@ -26,7 +26,7 @@ def load(folder):
 
 
 def logits(model, source, target):
-    model.encode(source, torch.arange(source.shape[-1]))
+    model.store_cross_kv(model.encode(source, torch.arange(source.shape[-1])))
     at = torch.arange(target.shape[-1])
     return model.logits(model.transform(model.embed(target, at, at, None)))
 

@@ -5,9 +5,10 @@ import torch
 
 from support import DEVICE, snr
 from tritone.engine.attention import attend_grouped, attend_in_torch, store_in_torch
-from tritone.engine.kernels import shared_attention
+from tritone.engine.kernels import absorbed_attention, shared_attention
 from tritone.engine.kernels.attention import RowMetadata, attend_on_gpu
 from tritone.engine.kernels.norm import FusedNormOfSum
+from tritone.engine.runners.beams.attention import absorbed_in_torch
 from tritone.engine.runners.beams.attention import attend_in_torch as beams_in_torch
 from tritone.families.xtts.frames import SAMPLES_PER_FRAME
 from tritone.families.xtts.kernels import convolution as vocoder_kernel
@@ -71,6 +72,28 @@ def test_beams_attend_to_their_source_and_to_their_own_past(store, attend, width
             expected = attend_whole(query[row, None], keys[search, at], values[search, at], HEADS)[0]
             torch.testing.assert_close(actual[row], expected, atol=1e-5, rtol=1e-4)
     assert not own[2 * width :].any()
+
+
+@pytest.mark.parametrize(
+    ("attend", "programs"),
+    [(absorbed_in_torch, 1), *((absorbed_attention.attend, n) for n in (1, 4, 12, 30))],
+)
+def test_absorbed_attention_equals_attention_to_keys_and_values(attend, programs):
+    torch.manual_seed(0)
+    slots, lengths = [3, 0, 4, 1, 2, 0], [0, 150, 1, 0, 32, 0]
+    states = torch.full((5, 160, 72), torch.nan, device=DEVICE)
+    for slot, length in zip(slots, lengths, strict=True):
+        states[slot, :length].normal_()
+    key, value = (torch.nn.Linear(72, 72, device=DEVICE).requires_grad_(False) for _ in range(2))
+    query = 4 * torch.randn(6, 72, device=DEVICE)
+    given = (torch.tensor(x, device=DEVICE).int() for x in (slots, lengths))
+    sources = absorbed_attention.Sources.plan(states, *given, absorbed_attention.Tiling(16, 4, 3, programs))
+    actual = attend(query, key.weight.view(3, 24, 72), value.weight.view(3, 24, 72), value.bias, sources)
+    for search in (1, 2, 4):
+        rows = states[slots[search], : lengths[search]]
+        expected = attend_whole(query[search, None], key(rows), value(rows), 3)[0]
+        torch.testing.assert_close(actual[search], expected, atol=1e-5, rtol=1e-4)
+    assert actual.isfinite().all()
 
 
 def test_grouped_heads_read_their_own_key_head():

@@ -38,8 +38,11 @@ class EncoderDecoder(Decoder):
     """Its logits have `padded_vocab` columns."""
 
     @abstractmethod
-    def encode(self, tokens: Tensor, positions: Tensor) -> None:
-        """Run the encoder, and have each `DecoderAttention` store the keys and values of the result."""
+    def encode(self, tokens: Tensor, positions: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def store_cross_kv(self, source: Tensor) -> None:
+        """Have each `DecoderAttention` store the keys and values of the encoder's output."""
 
 
 class GroupDecoder(Decoder):

@@ -30,7 +30,8 @@ class DecoderAttention(WholeAttention):
     def store_cross_kv(self, key: Tensor, value: Tensor) -> None:
         self._cross_kv = key, value
 
-    def cross_attend(self, query: Tensor) -> Tensor:
+    def cross_attend(self, query: Tensor, key_proj: nn.Module, value_proj: nn.Module) -> Tensor:
+        """With the source's projections, a subclass can do without the stored keys and values."""
         return attend_whole(query, *self._cross_kv, self.heads)
 
 

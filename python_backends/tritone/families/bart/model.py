@@ -69,10 +69,8 @@ class DecoderBlock(Block):
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.self_attention(x, self.attend)
-        x = self.encoder_attn_layer_norm(
-            x, self.source_out_proj(self.attend.cross_attend(self.source_q_proj(x)))
-        )
-        return self.feed_forward(x)
+        attended = self.attend.cross_attend(self.source_q_proj(x), self.source_k_proj, self.source_v_proj)
+        return self.feed_forward(self.encoder_attn_layer_norm(x, self.source_out_proj(attended)))
 
 
 class Side(nn.Module):
@@ -109,9 +107,11 @@ class Bart(EncoderDecoder):
             )
         )
 
-    def encode(self, tokens: Tensor, positions: Tensor) -> None:
+    def encode(self, tokens: Tensor, positions: Tensor) -> Tensor:
         vectors = functional.embedding(tokens, self._table("encoder"))
-        source = self.encoder(self.encoder.embed(vectors, positions))
+        return self.encoder(self.encoder.embed(vectors, positions))
+
+    def store_cross_kv(self, source: Tensor) -> None:
         for block in self.decoder.layers:
             cast(DecoderBlock, block).store_cross_kv(source)
 

@@ -7,4 +7,7 @@ layer, the source's keys and values and then those of its beams, step by step:
 
 So the beams read one copy of the source. Reordering them copies no KV cache: a *cache indirection* table,
 as in TensorRT-LLM, says which beam's entry each beam reads at each step.
+
+A greedy search may keep the encoder's output instead, in a buffer with a place for each slot, and attend to
+that in every layer: see `kernels.absorbed_attention`. Its blocks then hold only its own steps.
 """

@@ -1,6 +1,7 @@
 """The attention of an encoder over packed sources, and of a decoder's beams over vLLM's paged cache."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +10,8 @@ from vllm.forward_context import get_forward_context
 from vllm.model_executor.layers.attention import Attention
 
 from tritone.engine.attention import store_in_torch
-from tritone.engine.kernels import shared_attention
+from tritone.engine.kernels import absorbed_attention, shared_attention
+from tritone.engine.kernels.absorbed_attention import Sources
 from tritone.nn.layers import DecoderAttention
 from tritone.nn.packed import attend_packed
 
@@ -18,16 +20,17 @@ from tritone.nn.packed import attend_packed
 class SourceMetadata:
     lengths: list[int]
     cu_seqlens: Tensor  # [sources + 1]
-    entries: Tensor  # [rows]; the slot mapping: each row's block times the block size, plus its offset
+    entries: Tensor  # the slot mapping of the cached rows: block times the block size, plus offset
 
 
 @dataclass
 class BeamMetadata:
     blocks: Tensor  # [searches, blocks]
-    sources: Tensor  # [searches]; the length of each source
+    sources: Tensor  # [searches]; how many entries each source has
     kv_lengths: Tensor  # [2, searches]; how many entries to read of the source, and of the beams
     indirection: Tensor  # [searches, beams, positions]
     entries: Tensor  # [rows]
+    absorbed: Sources | None  # the encoder's output, if it stands in for the sources' entries
 
 
 class PackedAttention(nn.Module):
@@ -51,8 +54,13 @@ class BeamAttention(DecoderAttention):
         store = shared_attention.store if key.is_cuda else store_in_torch
         store(key, value, self._cache(), get_forward_context().attn_metadata.entries)
 
-    def cross_attend(self, query: Tensor) -> Tensor:
-        return self._attend(query, self_attention=False)
+    def cross_attend(self, query: Tensor, key_proj: nn.Module, value_proj: nn.Module) -> Tensor:
+        sources: Sources | None = get_forward_context().attn_metadata.absorbed
+        if sources is None:
+            return self._attend(query, self_attention=False)
+        keys, values = (cast(Tensor, p.weight).unflatten(0, (self.heads, -1)) for p in (key_proj, value_proj))
+        attend = absorbed_attention.attend if query.is_cuda else absorbed_in_torch
+        return attend(query, keys, values, cast(Tensor, value_proj.bias), sources)
 
     def forward(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         self.store_cross_kv(key, value)  # the beams' own keys and values are stored in the same way
@@ -90,3 +98,18 @@ def attend_in_torch(
                 queries[search, None], key, value, visible
             )
     return output.transpose(1, 2).reshape(query.shape)
+
+
+def absorbed_in_torch(
+    query: Tensor, key_weight: Tensor, value_weight: Tensor, bias: Tensor, sources: Sources
+) -> Tensor:
+    """Each query attends to its source's rows, as if they had been projected to keys and values."""
+    heads, size, _ = key_weight.shape
+    queries = torch.einsum("nhs,hsw->nhw", query.unflatten(1, (heads, size)), key_weight) * size**-0.5
+    mixed = torch.empty_like(queries)
+    for search, (slot, length) in enumerate(
+        zip(sources.slots.tolist(), sources.lengths.tolist(), strict=True)
+    ):
+        rows = sources.states[slot, :length]
+        mixed[search] = (queries[search] @ rows.T).softmax(-1) @ rows
+    return torch.einsum("nhw,hsw->nhs", mixed, value_weight).flatten(1) + bias

@@ -10,15 +10,17 @@ import torch
 from torch import Tensor
 from vllm.config import VllmConfig
 from vllm.forward_context import set_forward_context
+from vllm.platforms import current_platform
 from vllm.v1.core.sched.output import NewRequestData, SchedulerOutput
 from vllm.v1.outputs import ModelRunnerOutput
 
 from tritone.core.tensors import Array
+from tritone.engine.kernels.absorbed_attention import MAX_HEADS, MAX_ROW_BYTES, Sources
 from tritone.engine.model import PagedDecoder
 from tritone.engine.runners.base import Runner, step_output
 from tritone.engine.runners.beams.attention import BeamMetadata, SourceMetadata
 from tritone.engine.runners.beams.search import Beams
-from tritone.engine.types import BEAM_WIDTHS, DecoderSpec, Progress, Report, SearchJob, State
+from tritone.engine.types import BEAM_WIDTHS, AnyJob, DecoderSpec, Progress, Report, SearchJob, State
 from tritone.nn.decoder import EncoderDecoder
 from tritone.nn.graphs import Graphed, bucket_sizes
 
@@ -39,12 +41,39 @@ class _Pass(NamedTuple):
     event: torch.cuda.Event | None
 
 
+def _job(request: NewRequestData) -> SearchJob:
+    return request.sampling_params.extra_args["job"]
+
+
+def _absorbs(config: VllmConfig) -> bool:
+    """Whether greedy searches attend to the encoder's output, and cache no keys and values of their source.
+
+    That halves the bytes read, unless the cache is sharded or in FP8, but multiplies the arithmetic by the
+    number of heads.
+    """
+    model, spec = config.model_config, config.additional_config["decoder"]
+    return bool(
+        (not current_platform.is_cuda() or current_platform.is_device_capability_family(90))
+        and spec["heads"] <= (MAX_HEADS if current_platform.is_cuda() else 2)
+        and spec["width"] * model.dtype.itemsize <= MAX_ROW_BYTES
+        and config.parallel_config.tensor_parallel_size == 1
+        and config.cache_config.cache_dtype == "auto"
+        and model.quantization is None
+    )
+
+
 class BeamRunner(Runner):
     RESERVES_CACHE = True  # so a search is never preempted, and its source is encoded only once
 
     @staticmethod
     def max_entries(spec: DecoderSpec) -> int:
         return spec.max_source + spec.max_length * BEAM_WIDTHS[-1]
+
+    @staticmethod
+    def reserved_entries(config: VllmConfig, job: AnyJob) -> int:
+        assert isinstance(job, SearchJob)
+        absorbed = job.search.beams == 1 and _absorbs(config)
+        return job.entries - len(job.prompt) if absorbed else job.entries
 
     @staticmethod
     def check(spec: DecoderSpec, options: dict[str, Any]) -> None:
@@ -68,8 +97,10 @@ class BeamRunner(Runner):
         self._capacity = {width: min(slots, _MAX_ROWS // width) for width in BEAM_WIDTHS}
         with device:
             self._all = Beams.zeros(slots + 1, BEAM_WIDTHS[-1], model.spec.max_length)
-            # Each row is a source's length, and then its blocks.
-            self._tables = torch.zeros(slots + 1, 1 + self._max_blocks, dtype=torch.int32)
+            # Each row is a source's length, its slot, and then its blocks.
+            self._tables = torch.zeros(slots + 1, 2 + self._max_blocks, dtype=torch.int32)
+            shape = slots, model.spec.max_source, model.spec.width
+            self._states = torch.empty(shape, dtype=config.model_config.dtype) if _absorbs(config) else None
             self._batch = {w: Beams.zeros(n, w, model.spec.max_length) for w, n in self._capacity.items()}
             self._batch_tables = torch.zeros_like(self._tables)
         self._decode = {
@@ -82,7 +113,7 @@ class BeamRunner(Runner):
         pool = torch.cuda.graph_pool_handle()
         for graphed in self._decode.values():
             graphed.capture(pool)
-        self._encode([[self._spec.stop_token]], np.zeros((1, 1), np.int32))  # compiles its kernels
+        self._encode([[self._spec.stop_token]], np.zeros((1, 3), np.int32), 1)  # compiles its kernels
 
     @torch.inference_mode()
     def execute(self, step: SchedulerOutput) -> ModelRunnerOutput:
@@ -104,28 +135,35 @@ class BeamRunner(Runner):
 
     def _start(self, requests: list[NewRequestData]) -> None:
         """The scheduler gives a search all its blocks at once, and never preempts it."""
-        jobs: list[SearchJob] = [request.sampling_params.extra_args["job"] for request in requests]
+        requests = sorted(requests, key=lambda request: _job(request).search.width == 1)  # greedy ones last
+        jobs = [_job(request) for request in requests]
         tables = np.zeros((len(jobs), self._tables.shape[1]), np.int32)
         for table, request, job in zip(tables, requests, jobs, strict=True):
-            self._active[request.req_id] = _Active(
-                self._free.pop(), job.search.width, job.search.max_length - 1
-            )
-            table[: 1 + len(request.block_ids[0])] = len(job.prompt), *request.block_ids[0]
-        slots = self._upload(np.array([self._active[request.req_id].slot for request in requests]))
+            slot = self._free.pop()
+            self._active[request.req_id] = _Active(slot, job.search.width, job.search.max_length - 1)
+            table[: 2 + len(request.block_ids[0])] = len(job.prompt), slot, *request.block_ids[0]
+        slots = self._upload(tables[:, 1].astype(np.int64))
         self._tables[slots] = self._upload(tables)
         self._all.start(slots, self._upload(np.array([job.search for job in jobs], np.float32)))
-        self._encode([job.prompt for job in jobs], tables[:, 1:])
+        cached = sum(job.search.width > 1 or self._states is None for job in jobs)
+        self._encode([job.prompt for job in jobs], tables, cached)
 
-    def _encode(self, sources: list[list[int]], blocks: Array) -> None:
+    def _encode(self, sources: list[list[int]], tables: Array, cached: int) -> None:
+        """The first `cached` sources go to the KV cache, and the others to `_states`."""
         lengths, size = [len(source) for source in sources], self._block_size
         positions = np.concatenate([np.arange(length) for length in lengths])
-        entries = (
-            blocks[np.repeat(np.arange(len(sources)), lengths), positions // size] * size + positions % size
-        )
+        owners, split = np.repeat(np.arange(len(sources)), lengths), sum(lengths[:cached])
+        entries = tables[owners, 2 + positions // size] * size + positions % size
+        entries[split:] = tables[owners[split:], 1] * self._spec.max_source + positions[split:]
         rows = self._upload(np.stack([np.concatenate(sources), positions, entries]))
-        metadata = SourceMetadata(lengths, self._upload(np.cumsum([0, *lengths], dtype=np.int32)), rows[2])
+        starts = self._upload(np.cumsum([0, *lengths], dtype=np.int32))
+        metadata = SourceMetadata(lengths, starts, rows[2, :split])
         with set_forward_context(metadata, self._config, num_tokens=len(positions)):
-            self._model.encode(rows[0], rows[1])
+            states = self._model.encode(rows[0], rows[1])
+            if cached:
+                self._model.store_cross_kv(states[:split])
+        if self._states is not None:
+            self._states.flatten(0, 1).index_copy_(0, rows[2, split:], states[split:])
 
     def _advance(self, names: list[str], width: int) -> _Pass:
         searches, decode = [self._active[name] for name in names], self._decode[width]
@@ -168,12 +206,15 @@ class BeamRunner(Runner):
 
     def _decode_rows(self, width: int, count: int) -> None:
         beams, tables, size = self._batch[width].first(count), self._batch_tables[:count], self._block_size
-        sources, blocks = tables[:, 0].contiguous(), tables[:, 1:]
+        sources, blocks, absorbed = tables[:, 0].contiguous(), tables[:, 2:], None
+        if width == 1 and self._states is not None:
+            absorbed = Sources.plan(self._states, tables[:, 1], sources * beams.running)
+            sources = torch.zeros_like(sources)
         positions = (beams.length[:, None] - 1).clamp(min=0)
         own = sources[:, None] + positions * width + torch.arange(width, device=self._device)
         entries = blocks.gather(1, own // size) * size + own % size
         kv_lengths = torch.stack([sources, beams.length * width]) * beams.running
-        metadata = BeamMetadata(blocks, sources, kv_lengths, beams.indirection, entries.flatten())
+        metadata = BeamMetadata(blocks, sources, kv_lengths, beams.indirection, entries.flatten(), absorbed)
         rows = positions.expand(-1, width).flatten()
         with set_forward_context(metadata, self._config, num_tokens=len(rows)):
             hidden = self._model.transform(self._model.embed(beams.last_tokens().flatten(), rows, rows, None))
