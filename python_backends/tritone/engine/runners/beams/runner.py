@@ -18,6 +18,7 @@ from tritone.core.tensors import Array
 from tritone.engine.kernels.absorbed_attention import MAX_HEADS, MAX_ROW_BYTES, Sources
 from tritone.engine.model import PagedDecoder
 from tritone.engine.runners.base import Runner, step_output
+from tritone.engine.runners.beams import greedy
 from tritone.engine.runners.beams.attention import BeamMetadata, SourceMetadata
 from tritone.engine.runners.beams.search import Beams
 from tritone.engine.types import BEAM_WIDTHS, AnyJob, DecoderSpec, Progress, Report, SearchJob, State
@@ -219,7 +220,8 @@ class BeamRunner(Runner):
         with set_forward_context(metadata, self._config, num_tokens=len(rows)):
             hidden = self._model.transform(self._model.embed(beams.last_tokens().flatten(), rows, rows, None))
         logits = self._model.logits(self._model.latents(hidden))
-        beams.advance(logits.unflatten(0, (count, width)), self._spec.stop_token)
+        advance = greedy.advance if width == 1 and logits.is_cuda else Beams.advance
+        advance(beams, logits.unflatten(0, (count, width)), self._spec.stop_token)
 
     def _upload(self, values: Array) -> Tensor:
         tensor = torch.from_numpy(values)
