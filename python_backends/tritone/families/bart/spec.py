@@ -17,7 +17,7 @@ FAMILY = Family(
         "bart_generator",
         BEAM_RUNNER,
         "bart_vllm",
-        {"gpu_memory_utilization": 0.2, "max_num_batched_tokens": 32768},
+        {"gpu_memory_utilization": 0.22, "max_num_batched_tokens": 32768, "max_num_seqs": 640},
     ),
     summaries=Summaries(spoken="briefing"),
     small=SmallProfile(
