@@ -5,7 +5,7 @@ import torch
 
 from support import DEVICE, snr
 from tritone.engine.attention import attend_grouped, attend_in_torch, store_in_torch
-from tritone.engine.kernels import absorbed_attention, shared_attention
+from tritone.engine.kernels import absorbed_attention, packed_attention, shared_attention
 from tritone.engine.kernels.attention import RowMetadata, attend_on_gpu
 from tritone.engine.kernels.norm import FusedNormOfSum
 from tritone.engine.runners.beams.attention import absorbed_in_torch
@@ -106,6 +106,15 @@ def test_grouped_heads_read_their_own_key_head():
     attend_grouped(*given, caches[0], RowMetadata(positions, tables, False), actual)
     attend_in_torch(*given, caches[1], RowMetadata(positions, tables, False), expected)
     torch.testing.assert_close(actual, expected, atol=1e-5, rtol=1e-4)
+
+
+def test_packed_sequences_attend_only_to_themselves():
+    torch.manual_seed(0)
+    lengths, starts = [1, 128, 150], torch.tensor([0, 1, 129, 279], device=DEVICE).int()
+    qkv = torch.randn(279, 3 * HEADS * SIZE, device=DEVICE).half()
+    actual = packed_attention.attend(*qkv.view(-1, 3, HEADS, SIZE).unbind(1), lengths, starts)
+    expected = torch.cat([attend_whole(*rows.chunk(3, -1), HEADS) for rows in qkv.float().split(lengths)])
+    torch.testing.assert_close(actual.flatten(1).float(), expected, atol=2e-3, rtol=2e-3)
 
 
 def test_the_fused_norm_equals_pytorchs():

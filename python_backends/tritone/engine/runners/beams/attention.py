@@ -10,8 +10,9 @@ from vllm.forward_context import get_forward_context
 from vllm.model_executor.layers.attention import Attention
 
 from tritone.engine.attention import store_in_torch
-from tritone.engine.kernels import absorbed_attention, shared_attention
+from tritone.engine.kernels import absorbed_attention, packed_attention, shared_attention
 from tritone.engine.kernels.absorbed_attention import Sources
+from tritone.engine.kernels.hopper import is_half_on_hopper
 from tritone.nn.layers import DecoderAttention
 from tritone.nn.packed import attend_packed
 
@@ -41,7 +42,8 @@ class PackedAttention(nn.Module):
     def forward(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         sources: SourceMetadata = get_forward_context().attn_metadata
         q, k, v = (x.unflatten(1, (self.heads, -1)) for x in (query, key, value))
-        return attend_packed(q, k, v, sources.lengths, sources.cu_seqlens).flatten(1)
+        attend = packed_attention.attend if is_half_on_hopper(q) and q.shape[2] == 64 else attend_packed
+        return attend(q, k, v, sources.lengths, sources.cu_seqlens).flatten(1)
 
 
 class BeamAttention(DecoderAttention):
