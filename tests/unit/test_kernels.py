@@ -7,6 +7,7 @@ from support import DEVICE, snr
 from tritone.engine.attention import attend_grouped, attend_in_torch, store_in_torch
 from tritone.engine.kernels import absorbed_attention, packed_attention, shared_attention
 from tritone.engine.kernels.attention import RowMetadata, attend_on_gpu
+from tritone.engine.kernels.linear_gelu import linear_gelu
 from tritone.engine.kernels.norm import FusedNormOfSum
 from tritone.engine.runners.beams.attention import absorbed_in_torch
 from tritone.engine.runners.beams.attention import attend_in_torch as beams_in_torch
@@ -123,6 +124,13 @@ def test_the_fused_norm_equals_pytorchs():
     for parameter in norm.requires_grad_(False).parameters():
         parameter.normal_()
     torch.testing.assert_close(norm.fused(x, y), NormOfSum.forward(norm, x, y), atol=1e-5, rtol=1e-4)
+
+
+def test_the_fused_gelu_equals_pytorchs():
+    torch.manual_seed(0)
+    x, weight, bias = (torch.randn(*shape, device=DEVICE).half() for shape in [(130, 72), (136, 72), (136,)])
+    expected = torch.nn.functional.gelu(x.float() @ weight.T.float() / 4 + bias)
+    torch.testing.assert_close(linear_gelu(x, weight / 4, bias).float(), expected, atol=1e-5, rtol=1e-3)
 
 
 def test_packed_windows_equal_separate_ones(checkpoint, monkeypatch):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from torch import Tensor, nn
+from torch.nn import functional
 from vllm.config import VllmConfig
 from vllm.distributed import get_tensor_model_parallel_world_size
 from vllm.forward_context import get_forward_context
@@ -18,6 +19,7 @@ from vllm.model_executor.models.utils import make_layers
 
 from tritone.engine.attention import RowAttentionBackend
 from tritone.engine.fused import FusedLayers, rotated
+from tritone.engine.kernels.linear_gelu import FusedGelu
 from tritone.engine.runners.beams.attention import BeamAttention, PackedAttention
 from tritone.nn.heads import Heads
 from tritone.nn.layers import DecoderAttention
@@ -57,6 +59,10 @@ class VllmLayers(FusedLayers):
 
     def decoder_attention(self, width: int, heads: int, name: str) -> DecoderAttention:
         return BeamAttention(self.attention(width, heads, name))
+
+    def activated(self, activation: Callable[[Tensor], Tensor]) -> nn.Module:
+        fuses = activation is functional.gelu and self._config.quant_config is None
+        return FusedGelu(activation) if fuses else super().activated(activation)
 
     def gate_and_up(self, width: int, inner: int, name: str) -> nn.Module:
         return MergedColumnParallelLinear(width, [inner, inner], **self._linear(name, bias=False))

@@ -35,6 +35,15 @@ class DecoderAttention(WholeAttention):
         return attend_whole(query, *self._cross_kv, self.heads)
 
 
+class Activated(nn.Module):
+    def __init__(self, activation: Callable[[Tensor], Tensor]) -> None:
+        super().__init__()
+        self.activation = activation
+
+    def forward(self, linear: nn.Module, x: Tensor) -> Tensor:
+        return self.activation(linear(x))
+
+
 class NormOfSum(nn.LayerNorm):
     def forward(self, x: Tensor, y: Tensor) -> Tensor:  # type: ignore[override]
         return super().forward(x + y)
@@ -85,6 +94,10 @@ class Layers:
 
     def decoder_attention(self, width: int, heads: int, name: str) -> DecoderAttention:
         return DecoderAttention(heads)
+
+    def activated(self, activation: Callable[[Tensor], Tensor]) -> nn.Module:
+        """Applies a `column_parallel` layer and then the activation."""
+        return Activated(activation)
 
     def norm_of_sum(self, width: int) -> nn.Module:
         return NormOfSum(width)

@@ -29,7 +29,7 @@ class Block(nn.Module):
         super().__init__()
         if config.activation not in _ACTIVATIONS:
             raise CheckpointError(f"activation_function must be one of {', '.join(_ACTIVATIONS)}")
-        width, self.activation = config.width, _ACTIVATIONS[config.activation]
+        width, self.activated = config.width, layers.activated(_ACTIVATIONS[config.activation])
         self.qkv_proj = layers.qkv(width, stack.heads, f"{name}.qkv_proj")
         self.out_proj = layers.row_parallel(width, width, f"{name}.out_proj")
         self.self_attn_layer_norm = layers.norm_of_sum(width)
@@ -41,7 +41,7 @@ class Block(nn.Module):
         return self.self_attn_layer_norm(x, self.out_proj(attend(*self.qkv_proj(x).chunk(3, -1))))
 
     def feed_forward(self, x: Tensor) -> Tensor:
-        return self.final_layer_norm(x, self.fc2(self.activation(self.fc1(x))))
+        return self.final_layer_norm(x, self.fc2(self.activated(self.fc1, x)))
 
 
 class EncoderBlock(Block):

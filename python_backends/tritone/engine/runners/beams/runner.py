@@ -114,7 +114,8 @@ class BeamRunner(Runner):
         pool = torch.cuda.graph_pool_handle()
         for graphed in self._decode.values():
             graphed.capture(pool)
-        self._encode([[self._spec.stop_token]], np.zeros((1, 3), np.int32), 1)  # compiles its kernels
+        sources = [[self._spec.stop_token] * self._spec.max_source] * 4  # enough rows to compile every kernel
+        self._encode(sources, np.zeros((4, self._tables.shape[1]), np.int32), 4)
 
     @torch.inference_mode()
     def execute(self, step: SchedulerOutput) -> ModelRunnerOutput:
