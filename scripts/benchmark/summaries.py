@@ -15,6 +15,7 @@ import tempfile
 import time
 import traceback
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -90,7 +91,9 @@ def _side(name: str, args: argparse.Namespace, scratch: Path, pipe: Connection) 
         if name == "tritone":
             _tritone(args, workload, turn, record)
         else:
-            Sweep(name, workload, scratch, args.rows).run(turn(), record)
+            Sweep(name, replace(workload, cases=args.peer_cases or args.cases), scratch, args.rows).run(
+                turn(), record
+            )
     pipe.send(None)
 
 
@@ -106,10 +109,11 @@ def _tritone(args: argparse.Namespace, workload: Workload, turn: Callable[[], fl
         for case in workload.cases:
             with _recording_failure(label := f"{case} alone", record):
                 record(label, callers.alone(case))
-        for model in (TEXT_MODEL, STAGE):
+        for model in args.targets:
             for case in workload.cases:
                 with _recording_failure(label := case if model == TEXT_MODEL else f"{case} stage", record):
-                    record(label, callers.load(model, case, args.concurrency, args.seconds))
+                    seconds = args.seconds[min(workload.cases.index(case), len(args.seconds) - 1)]
+                    record(label, callers.load(model, case, args.concurrency, seconds))
 
 
 @contextlib.contextmanager
@@ -171,13 +175,17 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("results"))
     parser.add_argument("--only", nargs="+", choices=SHARES, default=USUAL)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--peer-cases", nargs="+", choices=CASES, help="if they differ from --cases")
+    parser.add_argument("--targets", nargs="+", choices=[TEXT_MODEL, STAGE], default=[TEXT_MODEL, STAGE])
     parser.add_argument("--model", type=Path, help="a checkpoint, or where to keep the random one")
     parser.add_argument("--size", choices=SIZES, default="full", help="of the random checkpoint")
     parser.add_argument("--limit", type=float, default=148, help="seconds for the whole run")
     parser.add_argument("--rows", type=int, nargs="+", help="the peers' batch sizes times beams, rising")
     parser.add_argument("--concurrency", type=int, default=512, help="Tritone's callers")
     parser.add_argument("--clients", type=int, default=4, help="the processes that they are spread over")
-    parser.add_argument("--seconds", type=float, default=2, help="the shortest window in which they count")
+    parser.add_argument(
+        "--seconds", type=float, nargs="+", default=[2], help="the shortest window, for all cases or for each"
+    )
     parser.add_argument("--vllm", help="the engine's arguments, as JSON")
     args = parser.parse_args()
     os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
