@@ -9,13 +9,12 @@ from tritone.engine import sampler
 from tritone.engine.types import Sampling
 
 VOCAB, DRAWS = 1026, 2000
-RACE = sampler.GumbelSampler(DEVICE)
 
 
-def sampled(logits, seen, sampling, draws, sample=sampler.sample):
+def sampled(logits, seen, sampling, draws):
     settings = torch.tensor(sampler.settings_row(sampling, VOCAB))
     rows = (x.to(DEVICE).expand(len(draws), -1).contiguous() for x in (logits, settings, seen))
-    return sample(*rows, draws.to(DEVICE)[:, None]).cpu()
+    return sampler.sample(*rows, draws.to(DEVICE)[:, None]).cpu()
 
 
 @pytest.mark.parametrize(
@@ -46,27 +45,10 @@ def test_the_distribution_is_that_of_transformers(temperature, top_k, top_p, pen
     tokens = sampled(logits, seen, Sampling(temperature, top_k, top_p, penalty, 0, 1), draws)
     assert expected[tokens].min() > 0
     assert (tokens.bincount(minlength=VOCAB) - expected * DRAWS).abs().max() < 2.1
-    tokens = sampled(logits, seen, Sampling(temperature, top_k, top_p, penalty, 0, 1), draws, RACE)
-    assert expected[tokens].min() > 0
-    errors = (tokens.bincount(minlength=VOCAB) - expected * DRAWS).abs()
-    assert (errors < 4 * (expected * DRAWS).sqrt() + 2).all()
 
 
-def test_rounding_seldom_changes_the_winner_of_a_race():
-    generator, sampling = torch.Generator().manual_seed(0), Sampling(0.9, 0, 0.95, 1, 0, 1)
-    logits, error = torch.randn(2, DRAWS, VOCAB, generator=generator)
-    seen, draws = torch.zeros(1, VOCAB, dtype=torch.bool), torch.rand(DRAWS, generator=generator)
-
-    def changed(sample):
-        exact, rounded = (sampled(3 * logits + by * error, seen, sampling, draws, sample) for by in (0, 3e-3))
-        return (exact != rounded).sum()
-
-    assert changed(RACE) < 12 and changed(sampler.sample) > 40
-
-
-@pytest.mark.parametrize("sample", [sampler.sample, RACE])
 @pytest.mark.parametrize("sampling", [Sampling(0, 50, 0.85, 5, 0, 1), Sampling(1, 50, 0, 5, 0, 1)])
-def test_greedy_takes_the_best_token_after_the_penalty(sampling, sample):
+def test_greedy_takes_the_best_token_after_the_penalty(sampling):
     logits, seen = torch.zeros(1, VOCAB), torch.zeros(1, VOCAB, dtype=torch.bool)
     logits[0, [7, 8, 9]], seen[0, 7] = torch.tensor([9.0, 2.0, 2.0]), True
-    assert sampled(logits, seen, sampling, torch.tensor([0, 0.5, 0.999]), sample).tolist() == [8, 8, 8]
+    assert sampled(logits, seen, sampling, torch.tensor([0, 0.5, 0.999])).tolist() == [8, 8, 8]

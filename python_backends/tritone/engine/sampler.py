@@ -1,6 +1,5 @@
 """Per-request sampling with no branch and no host sync, so that it runs inside a CUDA graph."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -8,7 +7,6 @@ from tritone.engine.types import Sampling
 
 SETTINGS = 4
 _GREEDY_BELOW = 1e-5
-_NOISE_SIZE = 2**22
 
 
 def settings_row(sampling: Sampling, vocab: int) -> tuple[float, float, float, float]:
@@ -27,25 +25,6 @@ def sample(logits: Tensor, settings: Tensor, seen: Tensor | None, draws: Tensor)
     last = (kept.sum(1, keepdim=True) - 1).clamp_(min=0)
     choice = (cumulative <= draws * cumulative.gather(1, last)).sum(1, keepdim=True)
     return tokens.gather(1, torch.minimum(choice, last))[:, 0]
-
-
-class GumbelSampler:
-    """Samples as `sample` does, but rounding seldom changes the token. It is for long replies.
-
-    It takes the argmax of probability over exponential noise, which is the Gumbel-max trick. Rounding
-    matters only in a tie, whereas in `sample` it matters whenever the drawn token has a near equal in rank.
-    A draw selects a slice of one fixed table of noise.
-    """
-
-    def __init__(self, device: torch.device) -> None:
-        noise = np.random.default_rng(0).standard_exponential(_NOISE_SIZE, dtype=np.float32)
-        self._noise = torch.from_numpy(noise.clip(min=1e-12)).to(device)
-
-    def __call__(self, logits: Tensor, settings: Tensor, seen: Tensor | None, draws: Tensor) -> Tensor:
-        tokens, probabilities, _, kept = _sort_and_filter(logits, settings, seen)
-        starts = (draws * (_NOISE_SIZE - logits.shape[1])).long()
-        scores = torch.where(kept, probabilities / self._noise[starts + tokens], 0)
-        return tokens.gather(1, scores.argmax(1, keepdim=True))[:, 0]
 
 
 def _sort_and_filter(

@@ -15,7 +15,7 @@ from vllm.v1.core.sched.output import SchedulerOutput
 from vllm.v1.outputs import ModelRunnerOutput
 
 from tritone.core.tensors import Array
-from tritone.engine import sampler
+from tritone.engine.gumbel import GumbelSampler
 from tritone.engine.kernels.attention import RowMetadata
 from tritone.engine.model import PagedDecoder
 from tritone.engine.runners.base import Runner, step_output, upload
@@ -54,7 +54,7 @@ class CodebookRunner(Runner):
             self._tokens = torch.zeros(slots, dtype=torch.int64)
             self._audio_rows = torch.zeros(slots, dtype=torch.int64)
             self._codes = torch.zeros(slots, codes, dtype=torch.int64)
-        self._sampler = sampler.GumbelSampler(device)
+        self._sampler = GumbelSampler(device)
         self._embed = Graphed(self._embed_groups, bucket_sizes(1, budget, per_doubling=1))
         self._transform = Graphed(self._transform_rows, bucket_sizes(1, budget, per_doubling=4))
         self._sample = Graphed(self._sample_text, bucket_sizes(1, slots))
@@ -150,22 +150,22 @@ class CodebookRunner(Runner):
             self._hidden[:count] = self._model.latents(self._model.transform(inputs))
 
     def _sample_text(self, count: int) -> None:
-        given, logits = self._sampling[:count], self._model.logits(self._hidden[self._last[:count]]).float()
+        given, logits = self._sampling[:count], self._model.logits(self._hidden[self._last[:count]])
         finite = logits[:, 0].isfinite()
-        logits.scatter_add_(1, stops := given[:, STOPS].long(), given[:, STOP_BIAS, None].expand_as(stops))
-        tokens = self._sampler(logits, given[:, TEXT], None, given[:, DRAWS, None])
+        stops = given[:, STOPS].long()
+        logits.scatter_add_(1, stops, given[:, STOP_BIAS, None].to(logits.dtype).expand_as(stops))
+        tokens = self._sampler(logits, given[:, TEXT], given[:, DRAWS])
         self._tokens[:count] = torch.where(finite, tokens, -1)
 
     def _sample_groups(self, count: int) -> None:
         audio_rows, channels = self._audio_rows[:count], self._model.channels
         given, overflows = self._sampling[audio_rows], []
         settings = given[:, None, CODES].expand(-1, channels, -1).flatten(0, 1)
-        draws = given[:, DRAWS + 1 :].unflatten(1, (-1, channels))
+        draws = given[:, DRAWS + 1 :].unflatten(1, (-1, channels)).transpose(0, 1).flatten(1)
 
         def choose(logits: Tensor, at: int) -> Tensor:
             overflows.append(logits[:, 0, 0])
-            own = draws[:, at].reshape(-1, 1)
-            return self._sampler(logits.flatten(0, 1).float(), settings, None, own).view(count, channels)
+            return self._sampler(logits.flatten(0, 1), settings, draws[at]).view(count, channels)
 
         codes = self._model.write_groups(self._hidden[self._last[audio_rows]], choose).flatten(1)
         self._codes[:count] = torch.where(torch.stack(overflows, 1).isnan().any(1, keepdim=True), -1, codes)
