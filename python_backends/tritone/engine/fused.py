@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from vllm import _custom_ops as ops
 
-from tritone.engine.kernels.attention import RowMetadata, attend_on_gpu
+from tritone.engine.kernels import short_attention
 from tritone.engine.kernels.norm import FusedNormOfSum
 from tritone.nn import rotary
 from tritone.nn.heads import Heads
@@ -37,25 +37,24 @@ class FusedGate(Gate):
         return output
 
 
-class FusedStepwiseAttention(rotary.StepwiseAttention):
-    """Paged attention, with one page for each sequence."""
+class FusedShortAttention(rotary.RotaryAttention):
+    def forward(self, qkv: Tensor) -> Tensor:
+        if not qkv.is_cuda or not short_attention.supports(self.heads):
+            return super().forward(qkv)
+        return short_attention.attend_whole(qkv, self.heads, self.causal)
 
+
+class FusedStepwiseAttention(rotary.StepwiseAttention):
     def forward(self, qkv: Tensor, at: int) -> Tensor:
-        heads, rows = self.heads, len(qkv)
-        if not qkv.is_cuda or heads.size.bit_count() > 1 or heads.keys != heads.queries:
+        heads = self.heads
+        if not qkv.is_cuda or not short_attention.supports(heads):
             return super().forward(qkv, at)
         if at == 0:
-            self._cache = qkv.new_empty(rows, heads.keys, heads.positions, 2 * heads.size)
-            self._pages = torch.arange(rows, device=qkv.device)[:, None]
-            self._positions = torch.arange(heads.positions, device=qkv.device)[:, None].repeat(1, rows)
-        query, key, value = rotated(qkv, heads, self._positions[at])
-        output = query.new_empty(query.shape)
-        attend_on_gpu(
-            query, key, value, self._cache, RowMetadata(self._positions[at], self._pages, True), output
-        )
+            self._cache = qkv.new_empty(len(qkv), heads.positions, 2 * heads.keys * heads.size)
+        output = short_attention.attend_step(qkv, heads, self._cache, at)
         if at == heads.positions - 1:
-            del self._cache, self._pages, self._positions
-        return output.flatten(1)
+            del self._cache
+        return output
 
 
 class FusedLayers(Layers):
@@ -67,6 +66,9 @@ class FusedLayers(Layers):
 
     def gate(self) -> nn.Module:
         return FusedGate()
+
+    def short_attention(self, heads: Heads, causal: bool) -> nn.Module:
+        return FusedShortAttention(heads, causal)
 
     def stepwise_attention(self, heads: Heads) -> nn.Module:
         return FusedStepwiseAttention(heads)

@@ -86,6 +86,10 @@ class Layers:
     def rotary_attention(self, heads: Heads, name: str) -> nn.Module:
         return RotaryAttention(heads)
 
+    def short_attention(self, heads: Heads, causal: bool) -> nn.Module:
+        """For whole sequences of a few positions."""
+        return RotaryAttention(heads, causal)
+
     def stepwise_attention(self, heads: Heads) -> nn.Module:
         return StepwiseAttention(heads)
 

@@ -13,7 +13,6 @@ from torch.nn import functional
 from tritone.families.mimo.checkpoint.config import Config, Stack
 from tritone.nn.decoder import GroupDecoder
 from tritone.nn.layers import Layers
-from tritone.nn.rotary import RotaryAttention
 
 
 class Block(nn.Module):
@@ -68,7 +67,7 @@ class Mimo(GroupDecoder):
 
         self.speech_embeddings = nn.Embedding(self.channels * self.code_rows, encoder.width)
         self.input_local_transformer = Qwen2(
-            encoder, local, lambda _: RotaryAttention(encoder.heads, config.causal_encoder)
+            encoder, local, lambda _: local.short_attention(encoder.heads, config.causal_encoder)
         )
         self.speech_group_downcast = nn.Linear(self.frames * encoder.width, backbone.width, bias=False)
 
