@@ -26,12 +26,12 @@ class PackedStack:
         self._tables = like.new_zeros(MAX_SEQUENCES, PIECE_PAGES, dtype=torch.int32)
         self._cache = like.new_empty(len(stack.layers), 2, pages * PAGE, stack.heads, stack.head_size)
         self._cached = pages > 0
-        self._graphs = Graphed(self._run, bucket_sizes(32, capacity))
-        self._attention = attend_in_torch
+        self._graphs = Graphed(self._run_fused if like.is_cuda else self._run, bucket_sizes(32, capacity))
         if like.is_cuda:
+            from tritone.families.mimo.kernels.stack_fused import FusedStack
             from tritone.families.mimo.kernels.tiles_kernel import attend_on_gpu
 
-            self._attention = attend_on_gpu
+            self._fused, self._attend_on_gpu = FusedStack(stack), attend_on_gpu
             torch.cuda.synchronize()
             with torch.cuda.stream(torch.cuda.Stream()):
                 self._graphs.capture(torch.cuda.graph_pool_handle())
@@ -49,6 +49,12 @@ class PackedStack:
         self._graphs(padded)
         return self._output[:count]
 
+    def _run_fused(self, count: int) -> None:
+        tiles, tables = self._tiles[: _most_tiles(count)], self._tables if self._cached else None
+        attend = partial(self._attend_on_gpu, tiles=tiles, tables=tables, window=self._window)
+        paging = (self._cache, self._entries[:count]) if self._cached else None
+        self._output[:count] = self._fused(self._rows[:count], self._positions[:count], attend, paging)
+
     def _run(self, count: int) -> None:
         attends = (partial(self._attend, layer) for layer in range(len(self._cache)))
         self._output[:count] = self._stack(self._rows[:count], self._positions[:count], attends)
@@ -56,11 +62,11 @@ class PackedStack:
     def _attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         tiles = self._tiles[: _most_tiles(len(query))]
         if not self._cached:
-            return self._attention(query, key, value, tiles, None, self._window)
+            return attend_in_torch(query, key, value, tiles, None, self._window)
         (keys, values), entries = self._cache[layer], self._entries[: len(query)]
         keys.index_copy_(0, entries, key)
         values.index_copy_(0, entries, value)
-        return self._attention(query, keys, values, tiles, self._tables, self._window)
+        return attend_in_torch(query, keys, values, tiles, self._tables, self._window)
 
 
 def _most_tiles(rows: int) -> int:

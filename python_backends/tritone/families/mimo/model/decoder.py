@@ -39,12 +39,12 @@ class Upsampling(nn.Module):
 class Stack(nn.Module):
     def __init__(self, width: int, heads: int, inner: int, depth: int, theta: float) -> None:
         super().__init__()
-        self.heads, self.head_size, self._theta = heads, width // heads, theta
+        self.heads, self.head_size, self.theta = heads, width // heads, theta
         self.layers = nn.ModuleList(Layer(width, heads, inner) for _ in range(depth))
         self.layer_norm = nn.LayerNorm(width)
 
     def forward(self, rows: Tensor, positions: Tensor, attends: Iterable[Attend]) -> Tensor:
-        rotate = Rotation.at(positions, self.head_size, self._theta, rows.dtype)
+        rotate = Rotation.at(positions, self.head_size, self.theta, rows.dtype)
         for layer, attend in zip(self.layers, attends, strict=True):
             rows = layer(rows, rotate, attend)
         return self.layer_norm(rows)
