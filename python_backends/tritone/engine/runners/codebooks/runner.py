@@ -25,6 +25,7 @@ from tritone.nn.decoder import GroupDecoder
 from tritone.nn.graphs import Graphed, bucket_sizes
 
 TOKEN, POSITION, BLOCKS = range(3)
+_FEW_ROWS = 32
 
 
 class CodebookRunner(Runner):
@@ -55,10 +56,10 @@ class CodebookRunner(Runner):
             self._audio_rows = torch.zeros(slots, dtype=torch.int64)
             self._codes = torch.zeros(slots, codes, dtype=torch.int64)
         self._sampler = GumbelSampler(device)
-        self._embed = Graphed(self._embed_groups, bucket_sizes(1, budget, per_doubling=1))
-        self._transform = Graphed(self._transform_rows, bucket_sizes(1, budget, per_doubling=4))
-        self._sample = Graphed(self._sample_text, bucket_sizes(1, slots))
-        self._sample_audio = Graphed(self._sample_groups, bucket_sizes(1, slots, per_doubling=1))
+        self._embed = Graphed(self._embed_groups, _graph_sizes(budget, per_doubling=2))
+        self._transform = Graphed(self._transform_rows, _graph_sizes(budget, per_doubling=8))
+        self._sample = Graphed(self._sample_text, _graph_sizes(slots, per_doubling=2))
+        self._sample_audio = Graphed(self._sample_groups, _graph_sizes(slots, per_doubling=4))
 
     @torch.inference_mode()
     def capture(self) -> None:
@@ -169,3 +170,9 @@ class CodebookRunner(Runner):
 
         codes = self._model.write_groups(self._hidden[self._last[audio_rows]], choose).flatten(1)
         self._codes[:count] = torch.where(torch.stack(overflows, 1).isnan().any(1, keepdim=True), -1, codes)
+
+
+def _graph_sizes(largest: int, per_doubling: int) -> list[int]:
+    """A few rows cost only the reading of the weights, so the sizes are close only where padding costs."""
+    few = bucket_sizes(1, min(_FEW_ROWS, largest), per_doubling=1)
+    return few[:-1] + bucket_sizes(few[-1], largest, per_doubling)
