@@ -6,7 +6,7 @@ from tritone.families.base import ON_OWN_GPU, CheckpointOption, Family, Option, 
 _STAGES = ("mimo_encoder", "mimo_llm", "mimo_vocoder")
 _CHECKPOINT = "tritone.families.mimo.checkpoint"
 # More tokens in a step would hold up the running streams for long.
-_ENGINE = {"gpu_memory_utilization": 0.3, "max_num_batched_tokens": 2048, "max_num_seqs": 256}
+_ENGINE = {"gpu_memory_utilization": 0.35, "max_num_batched_tokens": 2048, "max_num_seqs": 512}
 
 FAMILY = Family(
     name="mimo",
