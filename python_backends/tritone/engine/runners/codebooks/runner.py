@@ -26,6 +26,7 @@ from tritone.nn.graphs import Graphed, bucket_sizes
 
 TOKEN, POSITION, BLOCKS = range(3)
 _FEW_ROWS = 32
+_NONE_SAMPLED: tuple[list[str], Array] = [], np.zeros(0, np.int64)
 
 
 class CodebookRunner(Runner):
@@ -41,7 +42,7 @@ class CodebookRunner(Runner):
         super().__init__(config, model, device)
         self._model = model.decoder
         self._sequences: dict[str, Sequence] = {}
-        self._progress: dict[str, Progress] = {}
+        self._sampled = _NONE_SAMPLED  # the jobs that this step gave a text token, and those tokens
         self._code_draws = self._model.passes * self._model.channels
         slots, budget = self._slots, config.scheduler_config.max_num_batched_tokens
         codes, dtype = self._model.frames * self._model.channels, config.model_config.dtype
@@ -73,24 +74,30 @@ class CodebookRunner(Runner):
         counts = step.num_scheduled_tokens
         if not counts:
             return step_output({})
-        sequences = [self._sequences[name] for name in counts]
+        names, sequences = list(counts), [self._sequences[name] for name in counts]
         self._forward(sequences, list(counts.values()))
         ready = np.flatnonzero([sequence.computed == sequence.known for sequence in sequences])
-        rows = np.full((len(counts), 1 + self._codes.shape[1]), -1, np.int32)
         if len(ready):
             last = np.cumsum(list(counts.values()))[ready] - 1
-            rows[ready] = self._generate([sequences[index] for index in ready], last)
-        gained, names = dict.fromkeys(counts, 0), list(counts)
-        for index in ready.tolist():
-            gained[names[index]] = 1
-            self._progress[names[index]] = Progress(
-                rows[index, None], None, sequences[index].append(rows[index])
-            )
-        return step_output(gained)
+            tokens = self._start_sampling([sequences[index] for index in ready.tolist()], last)
+            self._sampled = [names[index] for index in ready.tolist()], tokens
+        return step_output(dict.fromkeys(counts, 0) | dict.fromkeys(self._sampled[0], 1))
 
+    @torch.inference_mode()
     def collect(self) -> Report:
-        progress, self._progress = self._progress, {}
-        return Report(progress)
+        """Waits for the groups, which the GPU sampled while vLLM recorded the step."""
+        (names, tokens), self._sampled = self._sampled, _NONE_SAMPLED
+        rows = np.full((len(names), 1 + self._codes.shape[1]), -1, np.int32)
+        rows[:, 0] = tokens
+        if len(groups := np.flatnonzero(tokens == self._model.group_token)):
+            rows[groups, 1:] = codes = self._codes[: len(groups)].cpu().numpy()
+            rows[groups[codes[:, 0] < 0], 0] = -1
+        return Report(
+            {
+                name: Progress(row[None], None, self._sequences[name].append(row))
+                for name, row in zip(names, rows, strict=True)
+            }
+        )
 
     def _update(self, step: SchedulerOutput) -> None:
         for name in step.finished_req_ids:
@@ -107,35 +114,32 @@ class CodebookRunner(Runner):
                 self._sequences[name].add_blocks(blocks[0])
 
     def _forward(self, sequences: list[Sequence], counts: list[int]) -> None:
-        rows, parts, start = np.zeros((sum(counts), self._rows.shape[1]), np.int32), [], 0
-        for sequence, count in zip(sequences, counts, strict=True):
-            own, first = rows[start : start + count], sequence.computed
-            own[:, POSITION] = np.arange(first, first + count)
-            own[:, BLOCKS : BLOCKS + len(sequence.blocks)] = sequence.blocks
-            parts.append(sequence.rows[first : first + count])
-            start, sequence.computed = start + count, first + count
-        inputs = np.concatenate(parts)
+        inputs = np.concatenate([each.advance(count) for each, count in zip(sequences, counts, strict=True)])
+        held = np.array([len(sequence.blocks) for sequence in sequences])
+        table = np.zeros((len(sequences), BLOCKS + held.max()), np.int32)
+        used = np.arange(held.max()) < held[:, None]
+        table[:, BLOCKS:][used] = np.concatenate([sequence.blocks for sequence in sequences])
+        table[:, POSITION] = np.array([sequence.computed for sequence in sequences]) - np.cumsum(counts)
+        rows = table.repeat(counts, 0)
+        rows[:, POSITION] += np.arange(len(rows), dtype=np.int32)
         rows[:, TOKEN] = inputs[:, 0]
-        upload(self._rows, rows, padded := self._transform.padded(len(rows)))
+        upload(self._rows[:, : rows.shape[1]], rows, padded := self._transform.padded(len(rows)))
         if len(groups := np.flatnonzero(inputs[:, 0] == self._model.group_token)):
             given = np.column_stack([1 + groups, inputs[groups, 1:]])
             upload(self._input_groups, given, padded_groups := self._embed.padded(len(groups)))
             self._embed(padded_groups)
         self._transform(padded)
 
-    def _generate(self, sequences: list[Sequence], last: Array) -> Array:
-        count = len(sequences)
-        upload(self._last, last, padded := self._sample.padded(count))
+    def _start_sampling(self, sequences: list[Sequence], last: Array) -> Array:
+        """Returns the text tokens, without waiting for the groups that they call for."""
+        upload(self._last, last, padded := self._sample.padded(len(sequences)))
         upload(self._sampling, np.stack([sequence.next_sampling() for sequence in sequences]))
         self._sample(padded)
-        rows = np.full((count, 1 + self._codes.shape[1]), -1, np.int32)
-        rows[:, 0] = self._tokens[:count].cpu().numpy()
-        if len(audio_rows := np.flatnonzero(rows[:, 0] == self._model.group_token)):
+        tokens = self._tokens[: len(sequences)].cpu().numpy()
+        if len(audio_rows := np.flatnonzero(tokens == self._model.group_token)):
             upload(self._audio_rows, audio_rows, padded := self._sample_audio.padded(len(audio_rows)))
             self._sample_audio(padded)
-            rows[audio_rows, 1:] = codes = self._codes[: len(audio_rows)].cpu().numpy()
-            rows[audio_rows[codes[:, 0] < 0], 0] = -1
-        return rows
+        return tokens
 
     def _embed_groups(self, count: int) -> None:
         codes = self._input_groups[:count, 1:].unflatten(1, (self._model.frames, -1))

@@ -32,6 +32,11 @@ class Sequence:
     def add_blocks(self, blocks: list[int]) -> None:
         self.blocks = np.append(self.blocks, blocks)
 
+    def advance(self, count: int) -> Array:
+        """The next rows to compute."""
+        self.computed += count
+        return self.rows[self.computed - count : self.computed]
+
     def next_sampling(self) -> Array:
         """Call this once for each new position."""
         self._sampling[STOP_BIAS] = -np.inf if self.known < self._may_stop_at else 0
@@ -44,10 +49,6 @@ class Sequence:
         self.known += 1
         if row[0] < 0:
             return State.FAILED
-        return (
-            State.STOPPED
-            if row[0] in self._stops
-            else State.CAPPED
-            if self.known == len(self.rows)
-            else State.RUNNING
-        )
+        if row[0] in self._stops:
+            return State.STOPPED
+        return State.CAPPED if self.known == len(self.rows) else State.RUNNING
