@@ -52,7 +52,7 @@ def test_a_dialogue_streams_text_and_audio_together(mimo_server):
     assert stream.text == whole.text and len(stream.audio) == len(whole.audio)
     assert sum(bool(each["reply_text"][0]) for each in stream.responses) > 1
     sizes = [len(each["audio"]) // GROUP for each in stream.responses if len(each["audio"])]
-    assert sizes[:4] == [1, 1, 2, 4]
+    assert sizes[:4] == [1, 2, 2, 2]
 
 
 @pytest.mark.parametrize(("lookahead", "first"), [(1, 3), (4, 4), (5, 3)])

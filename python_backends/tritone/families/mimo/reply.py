@@ -1,5 +1,7 @@
 """One generation's rows, sorted into text and audio codes as they come."""
 
+import time
+
 import numpy as np
 
 from tritone.core.tensors import Array
@@ -16,7 +18,9 @@ class Reply:
         self._tokenizer, self._channels = checkpoint.tokenizer, checkpoint.config.channels
         self._start = self._tokenizer.special("<|sostm|>")
         self._thinking, self._keep_text = prompt[-1, 0] != self._start, keep_text
+        self.position_seconds = 0.0  # the pace at which rows have come
         self._read = 0
+        self._first: tuple[float, int] | None = None  # when the first rows were seen, and how many
         self._groups = prompt[:0, 1:].copy()
         self._detokenizer, self._text = self._tokenizer.detokenizer(), ""
         self._space: str | None = None  # white space held back until more text follows; None before any text
@@ -31,8 +35,11 @@ class Reply:
         generation = self.generation
         while True:
             await generation.changed()
+            self._first = self._first or (time.monotonic(), generation.tokens)
             if generation.finished or (rows is not None and generation.tokens - self._read >= rows):
                 break
+        if later := generation.tokens - self._first[1]:
+            self.position_seconds = (time.monotonic() - self._first[0]) / later
         new = generation.ids()[self._read :]
         self._read, self.finished = generation.tokens, generation.finished
         if self._keep_text:

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import itertools
+import time
 from collections.abc import AsyncGenerator, Callable
 from typing import TypeVar
 
@@ -9,7 +11,7 @@ import numpy as np
 
 from tritone.core import tensors
 from tritone.core.tensors import Array, Tensors
-from tritone.families.mimo import request, segments
+from tritone.families.mimo import pacing, request, segments
 from tritone.families.mimo.checkpoint import Checkpoint, codec
 from tritone.families.mimo.checkpoint.fingerprint import fingerprint
 from tritone.families.mimo.codec.spans import full_lookahead
@@ -19,7 +21,7 @@ from tritone.families.mimo.reply import Reply
 from tritone.families.mimo.vocoder_client import StreamClient, WholeClient
 from tritone.serving.engine_rpc.client import EngineClient
 from tritone.serving.engine_rpc.generation import Generation
-from tritone.serving.playback import Playback, fixed_chunk_size
+from tritone.serving.playback import Playback
 from tritone.serving.stage import Call
 from tritone.serving.steps import SpeechSteps
 from tritone.serving.timeline import Chunk
@@ -30,7 +32,6 @@ Result = TypeVar("Result")
 VOICE_SECONDS = 30  # of the references
 _OWN_VOICE_SECONDS = 3, 10  # with no reference, the least and most of the first speech that is cloned
 _TURNS_AT_ONCE = 8  # bounds one request's share of the encoder
-_LARGEST_CHUNK = 16  # groups
 _ROWS_PER_PIECE = 4  # a response for each token of text would cost more than generating it
 _SHORT_TEXT = 2000  # characters; a longer one is prepared in a thread, so as not to hold up other requests
 
@@ -51,6 +52,7 @@ class Stages:
         self.encoder = EncoderClient(encoder, checkpoint.config.channels)
         self.whole, self.streams = WholeClient(vocoder, self._codec), StreamClient(vocoder, self._codec)
         self.fingerprint = tensors.of_strings([fingerprint(checkpoint.folder, tokenizer.folder)])
+        self.group_seconds = checkpoint.config.group_size * self._codec.samples_per_frame / self.sample_rate
         self._lookahead, self._max_characters = lookahead, max_characters
 
     def steps(self, inputs: Tensors, live: bool) -> "Steps":
@@ -127,21 +129,25 @@ class Steps(SpeechSteps):
         return outputs
 
     async def _stream(self, reply: Reply, playback: Playback) -> AsyncGenerator[Chunk, None]:
-        held, fed = self._lookahead // self._config.group_size, []  # held groups give no audio yet
+        held = self._lookahead // self._config.group_size  # these groups give no audio yet
+        fed, unsent, started = list[Array](), list[Array](), self._groups_sent > 0
         with self._stages.streams.stream(self._lookahead) as stream:
-            while True:
-                size = fixed_chunk_size(self._groups_sent, _LARGEST_CHUNK)
-                while (missing := held + size - reply.groups) > 0 and not reply.finished:
+            for previous, cut in itertools.pairwise(pacing.cuts(held, self._groups_sent)):
+                while (missing := cut - previous - reply.groups) > 0 and not reply.finished:
                     if text := reply.take_text():
                         yield Chunk(text=text)
                     await reply.read(missing if self._is_tts else min(missing, _ROWS_PER_PIECE))
-                fed.append(reply.take_codes(held + size))
-                audio = await stream.feed(fed[-1], missing > 0, playback.deadline)
+                pace = 0 if reply.finished else reply.position_seconds
+                started = started or pacing.can_start(cut, held, self._stages.group_seconds, pace)
+                fed.append(reply.take_codes(cut - previous))
+                deadline = playback.deadline if started else time.monotonic() + self._stages.group_seconds
+                unsent.append(await stream.feed(fed[-1], missing > 0, deadline))
+                while started and len(unsent) > (missing > 0):
+                    yield Chunk(unsent.pop(0), reply.take_text())
                 if missing > 0:
                     break
-                self._groups_sent, held = self._groups_sent + size, 0
-                yield Chunk(audio, reply.take_text())
-        yield self._final_chunk(reply, audio, np.concatenate(fed))
+        self._groups_sent += sum(map(len, fed)) // self._config.group_size
+        yield self._final_chunk(reply, unsent[0], np.concatenate(fed))
 
     def _final_chunk(self, reply: Reply, audio: Array, codes: Array) -> Chunk:
         """A segment's final chunk. With no reference voice, its codes become that of later segments."""
