@@ -17,8 +17,13 @@ from tritone.families.mimo.codec.renderer import Renderer, default_cache_frames
 from tritone.families.mimo.codec.spans import Span
 from tritone.families.mimo.stages import open_codec
 from tritone.serving.batching import Batcher
+from tritone.serving.gathering import Gathering
 
 _Result = TypeVar("_Result")
+
+# A pass takes milliseconds from the language model, however little it holds.
+_PASS_INTERVAL_SECONDS = 0.04
+_URGENT_SECONDS = 0.12
 
 
 class VocoderModel(DeviceModel):
@@ -34,6 +39,7 @@ class VocoderModel(DeviceModel):
         self._renderer = Renderer(checkpoint, device, dtype, frames)
         self.thread.submit(self._renderer.warm_up).result()
         self._batcher = Batcher(self._render, self._renderer.batch_fraction, max_in_flight=1)
+        self._gathering = Gathering(_PASS_INTERVAL_SECONDS, _URGENT_SECONDS)
 
         metrics = self.metrics
         self._streams = metrics.gauge("vocoder_streams", "Streams whose state is cached")
@@ -48,6 +54,8 @@ class VocoderModel(DeviceModel):
             wanted = spans.unpack(inputs, self._config)
             tensors.check_audio_length(sum(span.samples(self._config) for span in wanted))
             due = deadline(request)
+            if "due" in inputs:
+                await self._gathering.wait(due)
             audio += await asyncio.gather(*(self._batcher.submit(span, due) for span in wanted))
         if "release" in inputs:
             await self._on_cache(partial(self._renderer.streams.release, inputs["release"].tolist()))
