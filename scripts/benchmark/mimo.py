@@ -30,7 +30,7 @@ from tritone.server.process import Address, Server
 from tritone.server.repository import loading
 from tritone_client import Client
 
-PARTS = ("first", "stream", "load", "plain", "stage", "whole", "transcribe")
+PARTS = ("first", "stream", "load", "plain", "stage", "whole", "live", "transcribe")
 _STOPPING_SECONDS = 5
 
 
@@ -81,19 +81,21 @@ def served_parts(url: str, model: Path, args: argparse.Namespace, stack: context
     stages = Stages(
         stack.enter_context(triton_grpc.InferenceServerClient(url)), prompt(model), args.callers[0]
     )
-    loads = [Load(count, None, False, args.warmup, args.seconds, args.processes) for count in args.callers]
+    window = partial(Load, warmup=args.warmup, seconds=args.seconds, processes=args.processes)
+    streams, whole = (partial(served.under_load, model) for model in ("mimo_stream", "mimo"))
     full = full_lookahead(Checkpoint(str(model / "tokenizer")).config)
     return {
         "first audio ms, lookahead 0": partial(served.first_audio, lookahead=0),
         "stream alone": served.one_stream,
-        **{f"load of {n.concurrency} streams": partial(served.under_load, "mimo_stream", n) for n in loads},
+        **{f"whole utterances, {n} callers": partial(whole, window(n)) for n in args.callers},
+        **{f"live streams, {n}": partial(streams, window(n, live=True)) for n in args.streams},
+        **{f"load of {n} streams": partial(streams, window(n)) for n in args.callers},
         "stage llm": stages.llm,
         "stage vocoder": stages.vocoder,
         "stage encoder": stages.encoder,
         "first audio ms, default lookahead": served.first_audio,
         "first audio ms, lookahead 0, new voice": partial(served.first_audio, cloned=True, lookahead=0),
         "transcribe": served.transcription,
-        f"whole utterances, {args.callers[0]} callers": partial(served.under_load, "mimo", loads[0]),
         f"first audio ms, lookahead {full}": partial(served.first_audio, lookahead=full),
         "stream alone, lookahead 0": partial(served.one_stream, lookahead=0),
     }
@@ -134,7 +136,7 @@ def run(args: argparse.Namespace, model: Path, results: Results, stack: contextl
 
     for name, measure in parts.items():
         if name.split()[0] in args.only:
-            with results.part(name, args.warmup + args.seconds + 20) as figures:
+            with results.part(name, args.warmup + args.seconds + 30) as figures:
                 figures.update(measure() if results.left() > 0 else {"error": "out of time"})
 
 
@@ -144,11 +146,12 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--model", type=Path, help="where to keep the random weights between runs")
     parser.add_argument("--size", choices=("full", "small"), default="full")
-    parser.add_argument("--limit", type=float, default=148, help="seconds for the whole run")
-    parser.add_argument("--callers", type=int, nargs="+", default=[128], help="one load for each number")
+    parser.add_argument("--limit", type=float, default=240, help="seconds for the whole run")
+    parser.add_argument("--callers", type=int, nargs="+", default=[384], help="one load for each number")
+    parser.add_argument("--streams", type=int, nargs="+", default=[300], help="each played in real time")
     parser.add_argument("--processes", type=int, default=4, help="that the callers are spread over")
-    parser.add_argument("--warmup", type=float, default=4, help="seconds of a load before its window")
-    parser.add_argument("--seconds", type=float, default=6, help="the window in which a load counts")
+    parser.add_argument("--warmup", type=float, default=7, help="seconds of a load before its window")
+    parser.add_argument("--seconds", type=float, default=15, help="the window in which a load counts")
     parser.add_argument("--vllm", help="the engine's arguments, as JSON")
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)

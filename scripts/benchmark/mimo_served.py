@@ -45,7 +45,7 @@ class Served:
         calls, client_cpu = load.run(self.url, _workload(model), callers)
         figures = report.summarise(calls, callers.seconds, client_cpu)
         names = ["audio_seconds_per_second", "requests", "errors", "client_cpu"]
-        names += ["stalled", "first_audio_ms"] if model == "mimo_stream" else ["whole_ms"]
+        names += ["stalled", "first_audio_ms", "times_real_time"] if model == "mimo_stream" else ["whole_ms"]
         return {name: figures[name] for name in names} | _lengths(calls)
 
     def transcription(self) -> Figures:
