@@ -21,8 +21,10 @@ from tritone.nn.layers import NormOfSum, WholeAttention, attend_whole
 HEADS, SIZE, BLOCK = 2, 64, 16
 
 
-@pytest.mark.parametrize("attend", [attend_in_torch, attend_on_gpu])
-def test_paged_attention_equals_causal_attention(attend):
+@pytest.mark.parametrize(("attend", "few"), [(attend_in_torch, 0), (attend_on_gpu, 0), (attend_on_gpu, 128)])
+def test_paged_attention_equals_causal_attention(attend, few, monkeypatch):
+    monkeypatch.setattr("tritone.engine.kernels.attention.FEW_PROGRAMS", few)
+    monkeypatch.setattr("tritone.engine.kernels.attention._FEW_NUMBERS", 64 * SIZE)  # for several tiles
     torch.manual_seed(0)
     lengths = [1, 17, 140]
     sequences = [torch.randn(length, 3 * HEADS * SIZE, device=DEVICE) for length in lengths]
@@ -42,7 +44,8 @@ def test_paged_attention_equals_causal_attention(attend):
         torch.testing.assert_close(output.flatten(1), expected, atol=1e-5, rtol=1e-4)
 
     run([[], [*range(5)], [*range(100)]], decoding=False)
-    run([[], [*range(5, 16)], [*range(100, 139)]], decoding=False)
+    run([[], [*range(5, 16)], [*range(100, 138)]], decoding=False)
+    run([[], [], [138]], decoding=True)
     run([[0], [16], [139]], decoding=True)
 
 

@@ -6,8 +6,8 @@ from torch import nn
 from torch.nn import functional
 
 from support import DEVICE, relative_error, snr
-from tritone.engine import sampler
-from tritone.engine.kernels.sampler import sample_on_gpu
+from tritone.engine.runners.tokens import advance
+from tritone.engine.runners.tokens.sequences import BLOCKS, SLOT
 from tritone.families.xtts.frames import SAMPLES_PER_FRAME
 from tritone.families.xtts.kernels import gpt_gpu, residual_layer
 from tritone.families.xtts.kernels.cloner_gpu import GraphedCloner
@@ -35,8 +35,14 @@ on_hopper = pytest.mark.skipif(not cuda.supported(DEVICE, torch.float16), reason
     ],
 )
 def test_cuda_kernels_compile_with_no_spills(source, constants, dtype):
-    _, report = cuda.build(source, dtype, constants)
+    _, report = cuda.build(source, dtype, constants, report=True)
     assert " 0 bytes spill stores" in report and "Performance Loss" not in report
+
+
+def test_an_empty_report_leaves_pythons_own_bytes_alone(tmp_path):
+    (source := tmp_path / "nothing.cu").write_text("")
+    assert cuda.build(source, torch.float16, {}, report=False)[1] == "\0"
+    assert b" "[0] == 32
 
 
 def random_blocks(width):
@@ -72,15 +78,24 @@ def test_a_sum_and_its_norm_replace_their_terms():
 
 
 @pytest.mark.parametrize("vocab", [1026 if DEVICE.type == "cuda" else 26])
-def test_the_fused_sampler_picks_the_same_tokens(vocab):
-    generator = torch.Generator().manual_seed(0)
+def test_the_fused_end_of_a_step_equals_the_plain_one(vocab):
+    torch.manual_seed(0)
     forms = [(0.75, 10, 0.85, 5), (1, vocab, 1, 1), (1, 1, 1, 2), (2, 3, 0, 0.5), (0.3, vocab, 0.5, 1)]
     settings = torch.tensor(forms * (40 if DEVICE.type == "cuda" else 2))
-    logits = (12 * torch.randn(len(settings), vocab, generator=generator)).round() / 4 + 0  # with many ties
-    logits[::2, 3] = -torch.inf
-    seen, draws = (torch.rand(len(settings), n, generator=generator) for n in (vocab, 1))
-    given = [each.to(DEVICE) for each in (logits, settings, seen < 0.3, draws)]
-    assert sample_on_gpu(*given).tolist() == sampler.sample(*given).tolist()
+    count, stop = len(settings), 3
+    rows = torch.randint(1, 4, (count, BLOCKS + 2), dtype=torch.int32)
+    rows[:, SLOT] = torch.randperm(count)
+    outputs = torch.zeros(count, 2).long(), torch.zeros(count, 2, 12), torch.zeros(count).long()
+    start = rows, torch.cat([settings, torch.rand(count, 2)], 1), torch.tensor([1]), *outputs
+    start += (torch.rand(count, vocab) < 0.3,)
+    logits = (12 * torch.randn(count, vocab)).round() / 4 + 0  # with many ties
+    logits[::2, stop] = 99
+    given = logits.to(DEVICE), torch.randn(count, 12, device=DEVICE)
+    fused, plain = (advance.Buffers(*(each.to(DEVICE, copy=True) for each in start)) for _ in range(2))
+    advance.advance_on_gpu(fused, *given, stop)
+    advance.advance_in_torch(plain, *given, stop)
+    torch.testing.assert_close(fused._asdict(), plain._asdict(), rtol=0, atol=0)
+    assert 0 < (plain.next_tokens == advance.ENDED).sum() < count
 
 
 @on_hopper

@@ -1,4 +1,4 @@
-"""A stage that answers many requests at once, while a single thread runs the GPU work."""
+"""A stage that answers many requests at once, while a thread of its own runs the GPU work."""
 
 import asyncio
 from collections.abc import Callable
@@ -16,10 +16,11 @@ _DEFAULT_DUE_SECONDS = 2.0
 
 class DeviceModel(ConcurrentModel):
     GPU_DTYPE: ClassVar[str] = "float16"  # unless the operator says otherwise
+    THREADS: ClassVar[int] = 1
 
     def load(self, instance: Instance) -> None:
         instance.gpu_dtype = self.GPU_DTYPE
-        self.thread = ThreadPoolExecutor(1, initializer=instance.use_torch)
+        self.thread = ThreadPoolExecutor(self.THREADS, initializer=instance.use_torch)
 
     async def on_device(self, work: Callable[..., Result], *arguments: Any) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self.thread, work, *arguments)

@@ -71,7 +71,11 @@ def activations(tensors: Tensors, name: str, shape: tuple[int | None, ...]) -> A
     if any(wanted not in (None, size) for wanted, size in zip(shape, array.shape, strict=True)):
         sizes = ", ".join("any" if size is None else str(size) for size in shape)
         raise InvalidArgumentError(f"{name} has shape {list(array.shape)}; this model needs [{sizes}]")
-    if array.size and not -LARGEST_ACTIVATION <= array.min() <= array.max() <= LARGEST_ACTIVATION:
+    if array.dtype == np.float16:  # which NumPy is slow to compare. Without a sign, its bits sort alike.
+        largest = (array.view(np.uint16) & 0x7FFF).max(initial=0).view(np.float16)
+    else:
+        largest = np.maximum(-array.min(initial=0), array.max(initial=0))
+    if not float(largest) <= LARGEST_ACTIVATION:
         raise InvalidArgumentError(f"{name} must hold finite numbers within +-{LARGEST_ACTIVATION}")
     return array
 

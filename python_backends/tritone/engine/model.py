@@ -53,7 +53,7 @@ class PagedDecoder(nn.Module):
         raise NotImplementedError
 
     def compute_logits(self, latents: Tensor) -> Tensor:
-        return self.decoder.logits(latents).float()
+        return self.decoder.logits(latents)
 
     @torch.no_grad()
     def load_weights(self) -> None:

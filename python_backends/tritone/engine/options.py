@@ -14,7 +14,7 @@ _DEFAULTS = {
     "block_size": 16,
     "gpu_memory_utilization": 0.4,  # the other stages share the GPU
     "max_num_batched_tokens": 8192,
-    "max_num_seqs": 512,
+    "max_num_seqs": 768,
 }
 _UNSUPPORTED = {"attention_backend", "attention_config", "data_parallel_size", "enable_lora"} | {
     "kv_transfer_config",

@@ -60,9 +60,7 @@ class Job:
     prefix: Array  # embeddings that stand in for the prompt's first tokens
     sampling: Sampling
     seed: tuple[int, ...]
-    prefix_hash: bytes = (
-        b""  # jobs with the same one, and the same tokens there, share their prefix's KV cache
-    )
+    prefix_hash: bytes = b""  # jobs with the same one, and the same tokens there, share that KV cache
     first_tokens: int = 0  # how many its first audio needs, if that is less than a step makes
 
     @property
@@ -107,8 +105,8 @@ class SearchJob:
 
     @property
     def max_tokens(self) -> int:
-        """As vLLM counts them: one for each step, and the end can be reported a step late."""
-        return self.search.max_length
+        """As vLLM counts them: one for each step, which can start a step late and report a step late."""
+        return self.search.max_length + 1
 
     @property
     def entries(self) -> int:

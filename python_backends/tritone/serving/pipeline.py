@@ -79,7 +79,7 @@ class Utterance:
                 )
                 self._characters += len(segment.reading)
             job = steps.job(batch) | {"first_segment": np.array([first], np.int32)}
-            generations = steps.engine.start(job, [playback.job_deadline for playback in playbacks])
+            generations = steps.engine.start(job, [each.job_deadline for each in playbacks], steps.shared)
             for segment, generation, playback in zip(batch, generations, playbacks, strict=True):
                 decoder = steps.decode(generation, playback)
                 prefetch = asyncio.ensure_future(anext(decoder)) if steps.decodes_ahead else None

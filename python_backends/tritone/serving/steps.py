@@ -10,6 +10,7 @@ from tritone.core import tensors
 from tritone.core.tensors import Tensors
 from tritone.serving.engine_rpc.client import EngineClient
 from tritone.serving.engine_rpc.generation import Generation
+from tritone.serving.engine_rpc.messages import Shared
 from tritone.serving.playback import Playback, Urgency
 from tritone.serving.timeline import Chunk
 from tritone.text.types import Segment
@@ -31,6 +32,7 @@ class SpeechSteps(ABC):
     segments_ahead = 16  # the most that are in the engine at once
     segments_per_job = 1  # the most that one call of `job` can describe
     decodes_ahead = False  # whether a segment may be decoded before those before it have been sent
+    shared: Shared | None = None  # the input of `job` that other requests repeat, such as the voice
     speaks = True  # False if the reply is text alone
     languages: Collection[str] = ()  # those that `split` takes, for text in pieces whose language is detected
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import gc
 import multiprocessing
+import pkgutil
 import random
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -59,9 +60,7 @@ def _process(target: Grpc | Gateway, workload: Workload, load: Load, number: int
 
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # a socket for each of the gateway's callers
-    new_loop = None
-    if find_spec("uvloop"):
-        from uvloop import new_event_loop as new_loop
+    new_loop = pkgutil.resolve_name("uvloop.new_event_loop") if find_spec("uvloop") else None
     with asyncio.Runner(loop_factory=new_loop) as runner:
         return runner.run(_Driver(workload, load).drive(target, number))
 

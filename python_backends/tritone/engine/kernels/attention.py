@@ -13,6 +13,9 @@ from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
 from tritone.nn import cuda
 
+FEW_PROGRAMS = 128  # one for each row and head
+_FEW_NUMBERS = 256 * 64  # of keys in a tile; with the values, they fill half of a program's registers
+
 
 @dataclass
 class RowMetadata:
@@ -91,9 +94,77 @@ def _attend(
         tl.store(output + (row * heads + head) * size + channel, result)
 
 
-def _tile_and_warps(programs: int) -> tuple[int, int]:
+@triton.jit
+def _past(
+    cache: tl.tensor,
+    table: tl.tensor,
+    at: tl.tensor,
+    position: tl.tensor,
+    head: tl.tensor,
+    heads: tl.constexpr,
+    size: tl.constexpr,
+    block_size: tl.constexpr,
+) -> tuple[tl.tensor, tl.tensor]:
+    block = tl.load(table + at // block_size, mask=at < position, other=0).to(tl.int64)
+    entry = ((block * heads + head) * block_size + at % block_size) * (2 * size)
+    pointers, past = cache + entry[:, None] + tl.arange(0, size)[None, :], (at < position)[:, None]
+    return tl.load(pointers, mask=past, other=0.0), tl.load(pointers + size, mask=past, other=0.0)
+
+
+@triton.jit
+def _attend_few(
+    query: tl.tensor,
+    key: tl.tensor,
+    value: tl.tensor,
+    cache: tl.tensor,
+    positions: tl.tensor,
+    blocks: tl.tensor,
+    output: tl.tensor,
+    qkv_stride: tl.constexpr,
+    position_stride: tl.constexpr,
+    block_stride: tl.constexpr,
+    heads: tl.constexpr,
+    size: tl.constexpr,
+    block_size: tl.constexpr,
+    tile: tl.constexpr,
+    early: tl.constexpr,
+) -> None:
+    """Decoding for a few rows, where the cost is waiting for memory.
+
+    The past comes from earlier steps, so one wide tile of it is read while the query is still being computed.
+    """
+    if early:
+        gdc_launch_dependents()
+    row, head = tl.program_id(0) // heads, tl.program_id(0) % heads
+    position, table = tl.load(positions + row * position_stride), blocks + row * block_stride
+    channel, lane = tl.arange(0, size), tl.arange(0, tile)
+    own_block = tl.load(table + position // block_size).to(tl.int64)
+    keys, values = _past(cache, table, lane, position, head, heads, size, block_size)
+    if early:
+        gdc_wait()
+    own = row * qkv_stride + head * size + channel
+    q = tl.load(query + own).to(tl.float32) * size**-0.5
+    own_key = tl.load(key + own).to(cache.dtype.element_ty)
+    own_value = tl.load(value + own).to(cache.dtype.element_ty)
+    slot = cache + ((own_block * heads + head) * block_size + position % block_size) * (2 * size)
+    tl.store(slot + channel, own_key)
+    tl.store(slot + size + channel, own_value)
+    top, exp_sum, acc = tl.sum(q * own_key.to(tl.float32)), 1.0, own_value.to(tl.float32)
+    for start in range(0, position, tile):
+        if start > 0:
+            keys, values = _past(cache, table, start + lane, position, head, heads, size, block_size)
+        score = tl.where(start + lane < position, tl.sum(keys.to(tl.float32) * q[None, :], 1), float("-inf"))
+        new_top = tl.maximum(top, tl.max(score))
+        rescale, weight = tl.exp(top - new_top), tl.exp(score - new_top)
+        exp_sum = exp_sum * rescale + tl.sum(weight)
+        acc = acc * rescale + tl.sum(weight[:, None] * values.to(tl.float32), 0)
+        top = new_top
+    tl.store(output + (row * heads + head) * size + channel, acc / exp_sum)
+
+
+def _tile_and_warps(programs: int, decoding: bool) -> tuple[int, int]:
     """Few programs finish soonest with wide tiles; many fill the GPU better with narrow ones."""
-    return (32, 4) if programs <= 256 else (32, 2) if programs <= 1024 else (8, 1)
+    return (32, 4) if programs <= 256 else (32, 2) if programs <= 1024 else (16, 2) if decoding else (8, 1)
 
 
 def attend_on_gpu(
@@ -101,14 +172,14 @@ def attend_on_gpu(
 ) -> None:
     (count, heads, size), positions, blocks = query.shape, rows.positions, rows.blocks
     assert query.stride() == key.stride() == value.stride()
-    tile, warps = _tile_and_warps(count * heads)
     early = count * heads <= 1024 and cuda.supported(query.device, query.dtype)
+    tensors = query, key, value, cache, positions, blocks, output
+    given = *tensors, query.stride(0), positions.stride(0), blocks.stride(0), heads, size, cache.shape[2]
+    if rows.decoding and count * heads <= FEW_PROGRAMS:
+        room = {"num_warps": 8, "maxnreg": 128}  # half a multiprocessor, to fit beside another kernel
+        _attend_few[(count * heads,)](*given, _FEW_NUMBERS // size, early, launch_pdl=early, **room)
+        return
+    tile, warps = _tile_and_warps(count * heads, rows.decoding)
     # Rows of one sequence read each other's keys, so a prefill stores them all first.
     for store, read in [(True, True)] if rows.decoding else [(True, False), (False, True)]:
-        _attend[(count * heads,)](
-            *(query, key, value, cache, positions, blocks, output),
-            *(query.stride(0), positions.stride(0), blocks.stride(0)),
-            *(heads, size, cache.shape[2], tile, store, read, early),
-            num_warps=warps,
-            launch_pdl=early,
-        )
+        _attend[(count * heads,)](*given, tile, store, read, early, num_warps=warps, launch_pdl=early)

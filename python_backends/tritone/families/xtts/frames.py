@@ -5,6 +5,7 @@ and to the output sample rate. Doing the same arithmetic for any range of frames
 segment's grid, is what lets windows join with no crossfade.
 """
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -45,25 +46,37 @@ class Grid:
 
     def taps(self, start: int, stop: int, tokens: int) -> tuple[Array, Array]:
         """Each frame as a weighted sum of tokens: indices and weights, both [frames, TAPS]."""
-        index = np.arange(start, stop)[:, None]
-        weight = np.ones(index.shape, np.float32)
+        if self.speed != 1:
+            return _taps(self._scales, self._lengths(tokens), start, stop)
         lengths = self._lengths(tokens)
-        # PyTorch copies instead of interpolating when the length does not change. For speed that would
-        # make early frames depend on where the segment ends, so only the last stretch follows it.
-        scales = (*self._scales[:2], 1.0 if lengths[3] == lengths[2] else self._scales[2])
-        for scale, length in zip(reversed(scales), reversed(lengths[:3]), strict=True):
-            source = np.maximum(np.float32(1 / scale) * (index.astype(np.float32) + 0.5) - 0.5, 0)
-            below = np.minimum(source.astype(np.int64), length - 1)
-            fraction = source - below.astype(np.float32)
-            index = np.concatenate([below, np.minimum(below + (scale != 1), length - 1)], 1)
-            weight = np.concatenate([weight * (1 - fraction), weight * fraction], 1)
-        return index, weight
+        index, weight = _usual_taps(self._scales, lengths, 0, lengths[-1])
+        return index[start:stop], weight[start:stop]
 
-    def _lengths(self, tokens: int) -> list[int]:
+    def _lengths(self, tokens: int) -> tuple[int, ...]:
         lengths = [tokens]
         for scale in self._scales:
             lengths.append(max(1, math.floor(lengths[-1] * scale)))
-        return lengths
+        return tuple(lengths)
+
+
+def _taps(
+    stretches: tuple[float, ...], lengths: tuple[int, ...], start: int, stop: int
+) -> tuple[Array, Array]:
+    index = np.arange(start, stop)[:, None]
+    weight = np.ones(index.shape, np.float32)
+    # PyTorch copies instead of interpolating when the length does not change. For speed that would
+    # make early frames depend on where the segment ends, so only the last stretch follows it.
+    scales = (*stretches[:2], 1.0 if lengths[3] == lengths[2] else stretches[2])
+    for scale, length in zip(reversed(scales), reversed(lengths[:3]), strict=True):
+        source = np.maximum(np.float32(1 / scale) * (index.astype(np.float32) + 0.5) - 0.5, 0)
+        below = np.minimum(source.astype(np.int64), length - 1)
+        fraction = source - below.astype(np.float32)
+        index = np.concatenate([below, np.minimum(below + (scale != 1), length - 1)], 1)
+        weight = np.concatenate([weight * (1 - fraction), weight * fraction], 1)
+    return index.astype(np.int32), weight
+
+
+_usual_taps = functools.lru_cache(640)(_taps)  # for whole segments of every length, at speed 1: about 55 MB
 
 
 @dataclass(frozen=True)

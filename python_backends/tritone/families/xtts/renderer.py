@@ -1,11 +1,11 @@
 """Windows of latents to samples."""
 
 import dataclasses
+import threading
 from collections.abc import Iterator
 
 import numpy as np
 import torch
-from torch import Tensor
 from torch.nn import functional
 
 from tritone.core.tensors import Array
@@ -14,7 +14,7 @@ from tritone.families.xtts.frames import MARGIN, SAMPLES_PER_FRAME, TAPS, Window
 from tritone.families.xtts.kernels.vocoder_cpu import in_rows
 from tritone.families.xtts.kernels.vocoder_gpu import GAP, MAX_WINDOWS, PackedVocoder
 from tritone.families.xtts.model.vocoder import Vocoder
-from tritone.nn.transfers import Mark, to_device, to_host
+from tritone.nn.transfers import Mark, to_device_together, to_host
 
 
 class Renderer:
@@ -27,7 +27,7 @@ class Renderer:
         self._model = Vocoder.load(checkpoint.weights(Vocoder.PREFIX)).float()
         self._device, self._capacity = device, capacity
         self.speaker_width = self._model.cond_layer.in_channels
-        self._packed = None
+        self._packed, self._starting = None, threading.Lock()
         if device.type == "cuda":
             self._packed = PackedVocoder(self._model, device, dtype, capacity)
             self._packed.capture()
@@ -45,17 +45,20 @@ class Renderer:
         return max((len(window.context()) + GAP) / self._capacity, 1 / MAX_WINDOWS)
 
     def __call__(self, windows: list[Window]) -> list[Array]:
-        samples, done = self.start(windows)
+        """Two threads can call this, so that the host prepares one pass while the GPU runs the other."""
+        with self._starting:
+            samples, done = self._start(windows)
         done.wait()
         return samples
 
     @torch.inference_mode()
-    def start(self, windows: list[Window]) -> tuple[list[Array], Mark]:
+    def _start(self, windows: list[Window]) -> tuple[list[Array], Mark]:
         """Queue one pass, whose fractions add up to at most 1. The samples are there after the mark."""
         contexts = [window.context() for window in windows]
         offsets = np.cumsum([0] + [len(context) + GAP for context in contexts]).tolist()
-        frames, owners = self._interpolate(windows, contexts, offsets)
-        speakers = self._tensor(np.stack([window.speaker for window in windows]))
+        given = *self._lay_out(windows, contexts, offsets), np.stack([window.speaker for window in windows])
+        latents, index, weight, owners, speakers = to_device_together(given, self._device)
+        frames = functional.embedding_bag(index, latents.float(), mode="sum", per_sample_weights=weight)
         if self._packed:
             samples = to_host(self._packed(frames, owners, speakers))
         else:
@@ -69,10 +72,8 @@ class Renderer:
             for window, context, offset in zip(windows, contexts, offsets, strict=False)
         ], Mark(self._device)
 
-    def _interpolate(
-        self, windows: list[Window], contexts: list[range], offsets: list[int]
-    ) -> tuple[Tensor, Tensor]:
-        """Every window's frames end to end, with zeros in the gaps, and the window that owns each."""
+    def _lay_out(self, windows: list[Window], contexts: list[range], offsets: list[int]) -> tuple[Array, ...]:
+        """The windows end to end: their latents, each frame's taps, and its window, or -1 in a gap."""
         index, weight = np.zeros((offsets[-1], TAPS), np.int32), np.zeros((offsets[-1], TAPS), np.float32)
         owners = np.full(offsets[-1], -1, np.int32)
         latents, rows = [], 0
@@ -83,11 +84,4 @@ class Renderer:
             index[own], owners[own] = tokens + (rows - low), number
             latents.append(window.latents[low - window.first_token : high - window.first_token])
             rows += high - low
-        table = self._tensor(np.concatenate(latents))
-        frames = functional.embedding_bag(
-            self._tensor(index), table, mode="sum", per_sample_weights=self._tensor(weight)
-        )
-        return frames, self._tensor(owners)
-
-    def _tensor(self, array: Array) -> Tensor:
-        return to_device(array, self._device)
+        return np.concatenate(latents), index, weight, owners

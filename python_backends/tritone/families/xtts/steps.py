@@ -13,6 +13,7 @@ from tritone.families.xtts.voice import Voice
 from tritone.families.xtts.windows import WindowClient
 from tritone.serving.engine_rpc.client import EngineClient
 from tritone.serving.engine_rpc.generation import Generation
+from tritone.serving.engine_rpc.messages import Shared
 from tritone.serving.playback import Playback
 from tritone.serving.segmenter import SHORT_TEXT
 from tritone.serving.shared_cache import SharedCache
@@ -33,7 +34,12 @@ class Stages:
         self.sample_rate = self.config.sample_rate
         self.text, self.conditioning, self.engine = text, conditioning, engine
         self.vocoder = WindowClient(vocoder)
-        self.store, self.voices = Store(), SharedCache[Tensors](_CACHED_VOICES)
+        self.store, self.voices = Store(), SharedCache[tuple[Voice, Shared]](_CACHED_VOICES)
+
+    async def voice(self, inputs: Tensors) -> tuple[Voice, Shared]:
+        found = await self.conditioning(inputs, Voice._fields)
+        copies = {name: found[name].copy() for name in found}  # a cache would hold Triton's shared memory
+        return Voice(**copies), Shared.of(found, "gpt_cond_latent")
 
     def steps(self, inputs: Tensors, live: bool) -> "Steps":
         return Steps(self, inputs, live)
@@ -65,7 +71,7 @@ class Steps(SpeechSteps):
         key = voice.cache_key(inputs), name and stages.store.stamp(name)  # any server may have changed it
         # BLS sends no request that has no tensors, and an empty name means the default voice.
         given = {"voice": np.array([b""], object)} | tensors.pick(inputs, voice.INPUTS)
-        self._voice = Voice(**await stages.voices.get(key, lambda: stages.conditioning(given, Voice._fields)))
+        self._voice, self.shared = await stages.voices.get(key, lambda: stages.voice(given))
 
     def job(self, segments: list[Segment]) -> Tensors:
         job = tensors.pick(self.inputs, settings.INPUTS) | {

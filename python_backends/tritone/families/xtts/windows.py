@@ -7,6 +7,7 @@ from tritone.core.errors import InvalidArgumentError
 from tritone.core.tensors import Tensors
 from tritone.families.xtts.checkpoint.config import Config
 from tritone.families.xtts.frames import FASTEST, MARGIN, SAMPLES_PER_FRAME, SLOWEST, Grid, Window
+from tritone.serving import halves
 from tritone.serving.vocoder import VocoderClient
 
 _FRAMES_PER_CALL = 4096
@@ -21,7 +22,7 @@ class WindowClient(VocoderClient[Window]):
 
     def pack(self, batch: list[Window]) -> Tensors:
         return {
-            "latents": np.concatenate([window.latents for window in batch]),
+            "latents": halves.pack([window.latents for window in batch]),
             "lengths": tensors.lengths_of(window.latents for window in batch),
             "speaker_embedding": np.concatenate([window.speaker for window in batch]),
             "speed": np.array([window.grid.speed for window in batch], np.float32),
@@ -30,6 +31,7 @@ class WindowClient(VocoderClient[Window]):
 
 
 def unpack(inputs: Tensors, config: Config, speaker_width: int) -> list[Window]:
+    inputs = inputs | {"latents": halves.unpack(tensors.required(inputs, "latents"))}
     tensors.activations(inputs, "latents", (None, config.width))
     segments = tensors.pieces(inputs, "latents", "lengths", config.max_audio_tokens)
     count = len(segments)

@@ -21,10 +21,11 @@ def supported(device: torch.device, dtype: torch.dtype) -> bool:
     )
 
 
-def build(source: Path, dtype: torch.dtype, constants: Mapping[str, int]) -> tuple[bytes, str]:
-    """The machine code and the assembler's report. It needs no GPU."""
+def build(source: Path, dtype: torch.dtype, constants: Mapping[str, int], report: bool) -> tuple[bytes, str]:
+    """The machine code and the log, which with `report` has the assembler's. It needs no GPU."""
     constants = {"BFLOAT16": dtype == torch.bfloat16, **constants}
-    options = ["-arch=sm_90a", "--ptxas-options=-v", *(f"-D{key}={int(n)}" for key, n in constants.items())]
+    options = ["-arch=sm_90a", *(f"-D{key}={int(n)}" for key, n in constants.items())]
+    options += ["--ptxas-options=-v", "--no-cache"] * report
     header = Path(__file__).with_name("common.cuh")
     program = _result(
         nvrtc.nvrtcCreateProgram(
@@ -33,13 +34,14 @@ def build(source: Path, dtype: torch.dtype, constants: Mapping[str, int]) -> tup
     )
     try:
         [failed] = nvrtc.nvrtcCompileProgram(program, len(options), [each.encode() for each in options])
-        _result(
-            nvrtc.nvrtcGetProgramLog(program, log := b" " * _result(nvrtc.nvrtcGetProgramLogSize(program)))
-        )
+        # Not `bytes`: Python shares those of one byte, such as an empty log, and NVRTC writes into them.
+        log = bytearray(_result(nvrtc.nvrtcGetProgramLogSize(program)))
+        _result(nvrtc.nvrtcGetProgramLog(program, log))
         if failed:
             raise RuntimeError(f"{source.name} does not compile: {log.decode()}")
-        _result(nvrtc.nvrtcGetCUBIN(program, code := b" " * _result(nvrtc.nvrtcGetCUBINSize(program))))
-        return code, log.decode()
+        code = bytearray(_result(nvrtc.nvrtcGetCUBINSize(program)))
+        _result(nvrtc.nvrtcGetCUBIN(program, code))
+        return bytes(code), log.decode()
     finally:
         nvrtc.nvrtcDestroyProgram(program)
 
@@ -56,7 +58,7 @@ class Kernel:
         shared_bytes: int = 0,
     ) -> None:
         self._threads, self._shared_bytes = threads, shared_bytes
-        module = _result(driver.cuModuleLoadData(build(source, dtype, constants)[0]))
+        module = _result(driver.cuModuleLoadData(build(source, dtype, constants, report=False)[0]))
         self._function = _result(driver.cuModuleGetFunction(module, source.stem.encode()))
         limit = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
         _result(driver.cuFuncSetAttribute(self._function, limit, shared_bytes))

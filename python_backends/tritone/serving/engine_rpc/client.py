@@ -1,6 +1,7 @@
 """The entry model's side: submits jobs and collects their tokens as they are generated."""
 
 import asyncio
+import contextlib
 import itertools
 import secrets
 import time
@@ -8,16 +9,19 @@ from collections.abc import Coroutine, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from tritone.core.errors import UnavailableError
+import cachetools
+
+from tritone.core.errors import NotFoundError, UnavailableError
 from tritone.core.tensors import Tensors
 from tritone.engine.types import Deadline
 from tritone.serving.engine_rpc import messages
 from tritone.serving.engine_rpc.generation import Generation
-from tritone.serving.engine_rpc.messages import Cancel, Message, Poll, Response, Submit
+from tritone.serving.engine_rpc.messages import Cancel, Message, Poll, Response, Shared, Submit
 from tritone.serving.pace import RecentPeak
 from tritone.serving.stage import Call
 
 _TIMEOUT_SECONDS = 20  # an engine answers every poll within a fraction of a second, however busy
+_SHARED_INPUTS = 256
 
 
 @dataclass
@@ -36,15 +40,18 @@ class EngineClient:
         self._session, self._numbers = secrets.randbits(63), itertools.count()
         self._open: dict[int, Generation] = {}
         self._engines: dict[int, _Assigned] = {}
+        self._sent = cachetools.LRUCache[Shared, bool](_SHARED_INPUTS)
         self._tasks: set[asyncio.Task[None]] = set()
         self.interval = RecentPeak()  # between two pieces of one job's output
 
-    def start(self, inputs: Tensors, deadlines: list[Deadline]) -> list[Generation]:
+    def start(
+        self, inputs: Tensors, deadlines: list[Deadline], shared: Shared | None = None
+    ) -> list[Generation]:
         """Submit the jobs that `inputs` describe. Each must end, or be given to `release`."""
         generations = [Generation(next(self._numbers), inputs) for _ in deadlines]
         self._open |= {generation.number: generation for generation in generations}
         numbers = [each.number for each in generations]
-        self._spawn(self._submit_jobs(Submit(self._session, numbers, inputs, deadlines)))
+        self._spawn(self._submit_jobs(Submit(self._session, numbers, inputs, deadlines, shared)))
         return generations
 
     def release(self, generation: Generation) -> None:
@@ -58,7 +65,7 @@ class EngineClient:
     async def _submit_jobs(self, message: Submit) -> None:
         try:
             async with asyncio.timeout(_TIMEOUT_SECONDS):
-                engine = (await self._send(self._submit, message)).engine
+                engine = (await self._send_jobs(message)).engine
         except Exception as error:
             self._fail(message.jobs, error)
             return
@@ -68,6 +75,16 @@ class EngineClient:
         assigned = self._engines[engine]
         assigned.running |= self._open.keys() & message.jobs
         assigned.to_cancel += set(message.jobs) - assigned.running  # released while this call was in flight
+
+    async def _send_jobs(self, message: Submit) -> Response:
+        if (shared := message.shared) and self._sent.get(shared):
+            others = {name: value for name, value in message.inputs.items() if name != shared.name}
+            with contextlib.suppress(NotFoundError):  # from another instance, or one that has dropped it
+                return await self._send(self._submit, message._replace(inputs=others))
+        response = await self._send(self._submit, message)
+        if shared:
+            self._sent[shared] = True
+        return response
 
     async def _poll_loop(self, engine: int) -> None:
         assigned = self._engines[engine]

@@ -1,6 +1,7 @@
 """The messages, and their form as a Triton request. The request parameter `KIND` says which one it is."""
 
 import contextlib
+import hashlib
 import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,9 +13,21 @@ from tritone.core import tensors
 from tritone.core.errors import InvalidArgumentError, quoted
 from tritone.core.tensors import Array, Tensors
 from tritone.engine.types import Deadline, Progress, State
+from tritone.serving import halves
 
-KIND, _DEADLINES = "engine_rpc", "deadlines"
+KIND, _DEADLINES, _SHARED = "engine_rpc", "deadlines", "shared"
 OVERFLOW = "generation overflowed: the input or the weights do not suit this precision"
+
+
+class Shared(NamedTuple):
+    """A large input that many requests have in common. It can be left out once the engine has seen it."""
+
+    name: str
+    digest: str
+
+    @classmethod
+    def of(cls, inputs: Tensors, name: str) -> "Shared":
+        return cls(name, hashlib.sha256(np.ascontiguousarray(inputs[name]).data).hexdigest())
 
 
 class Submit(NamedTuple):
@@ -22,6 +35,7 @@ class Submit(NamedTuple):
     jobs: list[int]  # an id for each job that `inputs` describe
     inputs: Tensors
     deadlines: list[Deadline]
+    shared: Shared | None = None
 
 
 class Poll(NamedTuple):
@@ -50,6 +64,8 @@ def encode(message: Message) -> tuple[Tensors, dict[str, str]]:
     if deadlines := fields.pop("deadlines", None):  # in seconds from now, since each host has its own clock
         now = time.monotonic()
         parameters[_DEADLINES] = json.dumps([(round(at - now, 3), live) for at, live in deadlines])
+    if shared := fields.pop("shared", None):
+        parameters[_SHARED] = " ".join(shared)
     return inputs | {name: _ids(value) for name, value in fields.items()}, parameters
 
 
@@ -63,7 +79,9 @@ def decode(inputs: Tensors, parameters: Mapping[str, object]) -> Message | None:
         case None:
             return None
         case "Submit":
-            return Submit(ids("session")[0], ids("jobs"), inputs, _deadlines(parameters.get(_DEADLINES)))
+            name, _, digest = str(parameters.get(_SHARED, "")).partition(" ")
+            deadlines, shared = _deadlines(parameters.get(_DEADLINES)), Shared(name, digest) if name else None
+            return Submit(ids("session")[0], ids("jobs"), inputs, deadlines, shared)
         case "Poll":
             return Poll(ids("session")[0], ids("engine")[0])
         case "Cancel":
@@ -76,7 +94,7 @@ def encode_response(response: Response) -> Tensors:
     outputs = {"engine": _ids(response.engine)}
     if response.progress:
         jobs, parts = zip(*response.progress, strict=True)
-        outputs |= {"jobs": _ids(jobs)} | pack(parts)
+        outputs |= {"jobs": _ids(jobs)} | pack(parts, compact=True)
     return outputs
 
 
@@ -91,21 +109,24 @@ def join(parts: Sequence[Progress]) -> Progress:
     return Progress(tokens, np.concatenate(latents) if latents else None, parts[-1].state)
 
 
-def pack(parts: Sequence[Progress]) -> Tensors:
-    tokens, latents, _ = join(parts)
-    return ({} if latents is None else {"latents": latents}) | {
-        "tokens": tokens,
+def pack(parts: Sequence[Progress], compact: bool = False) -> Tensors:
+    """Only Tritone's own models read the `compact` form."""
+    outputs = {}
+    if latents := [part.latents for part in parts if part.latents is not None]:
+        outputs["latents"] = halves.pack(latents) if compact else np.concatenate(latents, dtype=np.float32)
+    return outputs | {
+        "tokens": np.concatenate([part.tokens for part in parts]),
         "lengths": tensors.lengths_of(part.tokens for part in parts),
         "states": np.array([part.state for part in parts], np.int32),
     }
 
 
 def _unpack(outputs: Tensors) -> Iterator[Progress]:
-    start = 0
+    start, tokens = 0, outputs["tokens"]
+    latents = halves.unpack(outputs["latents"]) if "latents" in outputs else None
     for length, state in zip(outputs["lengths"].tolist(), outputs["states"].tolist(), strict=True):
         own = slice(start, start + length)
-        latents = outputs["latents"][own] if "latents" in outputs else None
-        yield Progress(outputs["tokens"][own], latents, State(state))
+        yield Progress(tokens[own], None if latents is None else latents[own], State(state))
         start += length
 
 

@@ -9,21 +9,26 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 
+import cachetools
+
 from tritone.core import tensors
-from tritone.core.errors import InvalidArgumentError, TritoneError, UnavailableError
-from tritone.core.tensors import Tensors
+from tritone.core.errors import InvalidArgumentError, NotFoundError, TritoneError, UnavailableError
+from tritone.core.tensors import Array, Tensors
 from tritone.engine.engine import Engine
 from tritone.engine.types import AnyJob, Deadline, JobWithRetries, Progress, State
 from tritone.serving.engine_rpc.generation import Generation
-from tritone.serving.engine_rpc.messages import OVERFLOW, Cancel, Message, Poll, Response, Submit
+from tritone.serving.engine_rpc.messages import OVERFLOW, Cancel, Message, Poll, Response, Shared, Submit
 from tritone.serving.playback import SLACK_SECONDS
 
 _POLL_SECONDS = 0.1  # an empty poll returns after this long, so that its client can send cancellations
 _ABANDONED_SECONDS = 30
+_SHARED_INPUTS = 512
+SHARED_DIGEST = "shared_digest"  # an input that is added for `read_jobs`; Triton lets no caller send it
 
 
 @dataclass
 class _Session:
+    keeps: bool = False  # whether it keeps all output until the end
     names: dict[int, str] = field(default_factory=dict)  # the engine's name for each unfinished job
     unsent: list[tuple[int, Progress]] = field(default_factory=list)
     changed: asyncio.Event = field(default_factory=asyncio.Event)
@@ -38,6 +43,7 @@ class EngineServer:
         self._engine, self._thread, self._read_jobs = engine, thread, read_jobs
         self._id = secrets.randbits(63)
         self._sessions: dict[int, _Session] = {}
+        self._shared = cachetools.LRUCache[Shared, Array](_SHARED_INPUTS)
         self._owners: dict[str, tuple[_Session, int, JobWithRetries, Deadline]] = {}
         self._added: dict[str, tuple[AnyJob, Deadline]] = {}
         self._aborted: set[str] = set()
@@ -49,7 +55,7 @@ class EngineServer:
 
     async def generate(self, inputs: Tensors) -> list[Progress]:
         """Each job's whole output, for a caller that does not stream."""
-        session, jobs = _Session(), self._read_jobs(inputs)
+        session, jobs = _Session(keeps=True), self._read_jobs(inputs)
         priority, now = tensors.integer(inputs, "priority", 1, 0, 2**31 - 1), time.monotonic()
         for number, job in enumerate(jobs):
             rank = priority + number
@@ -100,7 +106,7 @@ class EngineServer:
                 self._cancel(self._sessions.pop(key), list(session.names))
 
     def _submit(self, message: Submit) -> None:
-        jobs = self._read_jobs(message.inputs)
+        jobs = self._jobs_of(message.inputs, message.shared)
         if not len(set(message.jobs)) == len(message.jobs) == len(message.deadlines) == len(jobs):
             raise InvalidArgumentError("jobs must give each segment an id and a deadline of its own")
         self._sessions.setdefault(message.session, _Session())
@@ -109,6 +115,21 @@ class EngineServer:
             raise InvalidArgumentError("jobs repeats the id of a job that is still running")
         for number, job, deadline in zip(message.jobs, jobs, message.deadlines, strict=True):
             self._add(session, number, job, deadline)
+
+    def _jobs_of(self, inputs: Tensors, shared: Shared | None) -> list[JobWithRetries]:
+        if shared is None:
+            return self._read_jobs(inputs)
+        if shared.name in inputs:
+            shared, value = Shared.of(inputs, shared.name), inputs[shared.name].copy()
+        elif shared in self._shared:
+            value = self._shared[shared]
+        else:
+            raise NotFoundError("this instance does not have the shared input")
+        jobs = self._read_jobs(
+            inputs | {shared.name: value, SHARED_DIGEST: tensors.of_strings([shared.digest])}
+        )
+        self._shared[shared] = value  # only one that the model accepted, which bounds its size
+        return jobs
 
     def _session(self, key: int) -> _Session:
         if (session := self._sessions.get(key)) is None:
@@ -148,6 +169,8 @@ class EngineServer:
                         self.retries += 1
                         self._add(session, number, job.again(), deadline)
                         progress = progress._replace(state=State.RESTARTED)
+                if session.keeps and progress.latents is not None:  # a view would keep the whole step's
+                    progress = progress._replace(latents=progress.latents.copy())
                 session.unsent.append((number, progress))
                 session.changed.set()
 

@@ -82,7 +82,7 @@ def _advance(
 
 
 def advance(beams: Beams, logits: Tensor, stop: int) -> None:
-    """`logits` [searches, 1, padded vocabulary] is overwritten. One beam needs no scores, so they are left."""
+    """`logits` [searches, 1, padded vocabulary] is overwritten. One beam needs no scores."""
     (searches, _, vocab), positions = logits.shape, beams.tokens.shape[2]
     state = beams.running, beams.length, beams.tokens, beams.suffix_match, beams.best, beams.best_length
     assert all(tensor.is_contiguous() for tensor in (logits, beams.settings, *state))

@@ -26,6 +26,9 @@ from tritone.nn.decoder import EncoderDecoder
 from tritone.nn.graphs import Graphed, bucket_sizes
 
 _MAX_ROWS = 2048  # the most beams in one pass, which bounds the memory for logits
+# From this many searches, new sources are encoded beside a step, since that is bound by arithmetic and
+# decoding by memory.
+_ENCODE_BESIDE_FROM = 128
 
 
 @dataclass
@@ -104,6 +107,8 @@ class BeamRunner(Runner):
             self._states = torch.empty(shape, dtype=config.model_config.dtype) if _absorbs(config) else None
             self._batch = {w: Beams.zeros(n, w, model.spec.max_length) for w, n in self._capacity.items()}
             self._batch_tables = torch.zeros_like(self._tables)
+        overlaps = device.type == "cuda" and config.parallel_config.tensor_parallel_size == 1
+        self._encoder_stream = torch.cuda.Stream() if overlaps else None
         self._decode = {
             width: Graphed(partial(self._decode_rows, width), bucket_sizes(1, most, 4 if width <= 4 else 1))
             for width, most in self._capacity.items()
@@ -121,13 +126,22 @@ class BeamRunner(Runner):
     def execute(self, step: SchedulerOutput) -> ModelRunnerOutput:
         for name in step.finished_req_ids & self._active.keys():
             self._free.append(self._active.pop(name).slot)
-        if step.scheduled_new_reqs:
-            self._start(step.scheduled_new_reqs)
-        scheduled, passes = list(step.num_scheduled_tokens), []
-        unfinished = [name for name in scheduled if self._active[name].steps_left > 0]
+        scheduled, passes, new = list(step.num_scheduled_tokens), [], step.scheduled_new_reqs
+        beside = self._encoder_stream if new and len(self._active) >= _ENCODE_BESIDE_FROM else None
+        if new and not beside:
+            self._start(new)
+        if beside:
+            beside.wait_stream(torch.cuda.current_stream())
+        unfinished = [
+            name for name in scheduled if name in self._active and self._active[name].steps_left > 0
+        ]
         for width, most in self._capacity.items():
             names = [name for name in unfinished if self._active[name].width == width]
             passes += [self._advance(names[at : at + most], width) for at in range(0, len(names), most)]
+        if beside:  # these join the batch in the next step
+            with torch.cuda.stream(beside):
+                self._start(new)
+            torch.cuda.current_stream().wait_stream(beside)
         self._earlier, self._in_flight = self._in_flight, passes
         return step_output(dict.fromkeys(scheduled, 1))
 

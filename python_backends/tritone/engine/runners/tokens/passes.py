@@ -1,15 +1,19 @@
 """Passes that are queued on the device, and their results as they come back."""
 
+import time
 from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from tritone.engine.runners.tokens.sequences import Sequence
 from tritone.engine.types import Progress, Report, State
 from tritone.nn.transfers import Mark
+
+# A GPU runs one process at a time, for milliseconds on end. So the engine waits this long after the tokens
+# of a first chunk, while the vocoder has the GPU. The listener then has far more audio than that in hand.
+_YIELD_SECONDS = 0.005
 
 
 @dataclass
@@ -22,15 +26,19 @@ class Pass:
     latents: Tensor  # [sequences, steps, width]
     done: Mark
     nearly_done: Mark | None  # when to queue the next step, if not after this one has ended
+    yields: bool  # whether to leave the GPU to the vocoder for a moment afterwards
 
 
 class Passes:
     def __init__(self, stop_token: int) -> None:
         self._stop_token = stop_token
         self.queue: deque[Pass] = deque()
+        self._resume_at = 0.0
 
     def collect(self) -> Report:
         if not self.queue:
+            if (rest := self._resume_at - time.monotonic()) > 0:
+                time.sleep(rest)
             return Report({})
         oldest = self.queue[0]
         if oldest.nearly_done and len(self.queue) == 1:
@@ -38,10 +46,12 @@ class Passes:
             oldest.nearly_done = None
             return Report({})
         self.queue.popleft().done.wait()
-        return Report(self._progress(oldest), wants_work=not self.queue)
+        self._resume_at = time.monotonic() + _YIELD_SECONDS * oldest.yields
+        return Report(self._progress(oldest), wants_work=not (self.queue or oldest.yields))
 
     def _progress(self, done: Pass) -> dict[str, Progress]:
-        progress, tokens, latents = {}, done.tokens.to(torch.int32).numpy(), done.latents.numpy()
+        # Copies, so that no result that waits for its caller holds pinned memory.
+        progress, tokens, latents = {}, done.tokens.numpy().astype(np.int32), done.latents.numpy().copy()
         stops = tokens == self._stop_token
         counts = np.where(stops.any(1), np.minimum(stops.argmax(1) + 1, done.counts), done.counts)
         # An overflow reaches every later number.
@@ -56,5 +66,5 @@ class Passes:
                 state = State.STOPPED
             elif len(sequence.tokens) - len(sequence.job.prompt) == sequence.job.max_tokens:
                 state = State.CAPPED
-            progress[sequence.name] = Progress(own_tokens[:count], own_latents[:count].copy(), state)
+            progress[sequence.name] = Progress(own_tokens[:count], own_latents[:count], state)
         return progress

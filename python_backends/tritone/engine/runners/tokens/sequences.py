@@ -32,9 +32,7 @@ class Sequences:
         self.rows = np.zeros((1 + slots, BLOCKS + max_blocks), np.int32)  # the next position to feed
         self.settings = np.zeros((1 + slots, sampler.SETTINGS), np.float32)
         self.draws = np.zeros((1 + slots, max_length), np.float32)  # by position, so preemption keeps them
-        self.known = np.zeros(
-            1 + slots, np.int32
-        )  # the prompt's length, plus the tokens made or on their way
+        self.known = np.zeros(1 + slots, np.int32)  # the prompt, and the tokens made or on their way
         self.by_name: dict[str, Sequence] = {}
         self._free = list(range(1, 1 + slots))
 
@@ -68,6 +66,16 @@ class Sequences:
         own[POSITION] += count
         return rows, sequence.job.prefix[start : start + count]
 
+    def take_steps(self, group: list[Sequence], most: int, draws: int) -> tuple[Array, Array, list[int]]:
+        """For a pass of at most `most` steps: the rows, the settings with `draws` draws, and the steps."""
+        slots = np.array([each.slot for each in group])
+        rows = self.rows[slots]
+        counts = np.minimum(rows[:, LAST] + 1 - rows[:, POSITION], most)
+        drawn = self.draws[slots[:, None], rows[:, POSITION, None] + np.arange(draws)]
+        self.rows[slots, POSITION] += counts
+        self.known[slots] += counts
+        return rows, np.concatenate([self.settings[slots], drawn], 1), counts.tolist()
+
     def _start(self, request: NewRequestData) -> Sequence:
         """A preempted sequence comes back this way too. By then, all its tokens have been collected."""
         name, extra = request.req_id, request.sampling_params.extra_args
@@ -77,14 +85,8 @@ class Sequences:
         sequence.slot, sequence.blocks = slot, 0
         last = origin + sampling.max_tokens - 1
         self.rows[slot] = 0
-        self.rows[slot, :BLOCKS] = (
-            0,
-            request.num_computed_tokens,
-            origin,
-            origin + sampling.min_tokens,
-            last,
-            slot,
-        )
+        position, may_stop_at = request.num_computed_tokens, origin + sampling.min_tokens
+        self.rows[slot, :BLOCKS] = 0, position, origin, may_stop_at, last, slot
         self.settings[slot] = sampler.settings_row(sampling, self._spec.vocab)
         np.random.default_rng(job.seed).random(dtype=np.float32, out=self.draws[slot, origin : last + 1])
         self.known[slot] = len(sequence.tokens)

@@ -1,6 +1,7 @@
 """`decoder.Stack` in half as many GPU kernels."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 import triton
@@ -66,7 +67,8 @@ def _rotate_and_store(
 class FusedStack:
     def __init__(self, stack: Stack) -> None:
         self._stack = stack
-        self._qkv = [_join_projections(layer.self_attn) for layer in stack.layers]
+        self._layers: list[Any] = list(stack.layers)
+        self._qkv = [_join_projections(layer.self_attn) for layer in self._layers]
 
     def __call__(
         self,
@@ -78,7 +80,7 @@ class FusedStack:
         """`paging` is a KV cache and each row's entry in it. With it, `attend` gets a layer's whole cache."""
         stack, residual, update = self._stack, torch.zeros_like(rows), rows
         rotation = Rotation.at(positions, stack.head_size, stack.theta, rows.dtype)
-        for number, layer in enumerate(stack.layers):
+        for number, layer in enumerate(self._layers):
             qkv = functional.linear(_normed(residual, update, layer.self_attn_layer_norm), *self._qkv[number])
             attended = attend(*self._rotated(qkv, rotation, paging and (paging[0][number], paging[1])))
             normed = _normed(residual, layer.self_attn.out_proj(attended.flatten(1)), layer.final_layer_norm)

@@ -14,7 +14,7 @@ from tritone.nn import cuda
 
 SOURCE = Path(__file__).with_suffix(".cu")
 # By channels: tiles of 64 rows in a block, chunks in its ring, and blocks on one multiprocessor.
-FORMS = {128: (3, 3, 2), 64: (4, 4, 3), 32: (4, 6, 4)}
+FORMS = {128: (2, 3, 2), 64: (2, 4, 4), 32: (2, 6, 8)}
 _REACH = max(KERNELS) // 2 * max(DILATIONS)
 _FEWEST_BLOCKS = 48  # with fewer, two convolutions in small tiles fill more of the GPU
 

@@ -19,6 +19,8 @@ from tritone.serving.timeline import silence
 
 
 class VocoderModel(DeviceModel):
+    THREADS = 2
+
     def load(self, instance: Instance) -> None:
         super().load(instance)
         checkpoint = open_checkpoint(instance)
@@ -26,7 +28,7 @@ class VocoderModel(DeviceModel):
         device, dtype = instance.use_torch()
         capacity = instance.number("max_frames", 4096 if device.type == "cuda" else 512)
         self._renderer = Renderer(checkpoint, device, dtype, capacity)
-        passes = 2 if device.type == "cuda" else 1  # the host prepares one while the GPU runs the other
+        passes = self.THREADS if device.type == "cuda" else 1
         self._batcher = Batcher(self._render, self._renderer.batch_fraction, passes)
 
     async def answer(self, request: Request) -> Tensors:
@@ -55,6 +57,4 @@ class VocoderModel(DeviceModel):
         return {"audio": audio, "segment_times": edges[:, :2] / self._config.sample_rate}
 
     async def _render(self, batch: list[Window], due: float) -> list[Array]:
-        samples, done = await self.on_device(self._renderer.start, batch)
-        await asyncio.to_thread(done.wait)
-        return samples
+        return await self.on_device(self._renderer, batch)
