@@ -169,11 +169,19 @@ def test_one_writer_at_a_time_and_only_its_own_files_go(stored, tmp_path):
 def test_the_pace_follows_the_server():
     now, limits = [0], []
     limiter = concurrency.AdaptiveLimit(lambda: now[0])
-    for number, seconds in enumerate([60] * 3 + [1] * 40 + [20] * 3 + [60] * 40):
+    for number, seconds in enumerate([60] * 3 + [1] * 70 + [20] * 3 + [60] * 70):
         with limiter.slot(number):
             now[0] += seconds
         limits.append(limiter.limit)
-    assert [limits[at] for at in (2, 3, 42, 45, 46, -1)] == [1, 2, 32, 32, 31, 1]
+    assert [limits[at] for at in (2, 3, 72, 75, 76, -1)] == [1, 2, 64, 64, 63, 1]
+
+
+@pytest.mark.parametrize(("characters", "limit"), [(1000, 9), (20, 2)])
+def test_a_long_part_that_is_quick_makes_room_for_many_and_a_title_does_not(characters, limit):
+    limiter = concurrency.AdaptiveLimit(iter([0, 1]).__next__)
+    with limiter.slot(0, characters):
+        pass
+    assert limiter.limit == limit
 
 
 def test_turns_overlap_and_none_starts_after_a_failure():

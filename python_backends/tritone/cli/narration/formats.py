@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tritone.audio.encode import FORMATS, Encoded
+from tritone.audio.encode_parallel import CODECS, ParallelEncoded
 from tritone_client.errors import InvalidArgument, TritoneError
 
 _WAV_BYTES = 2**32 - 64
@@ -20,7 +21,10 @@ def check(path: Path) -> None:
 
 
 def writer(file: BinaryIO, suffix: str, rate: int, tags: dict[str, str]) -> "Wav | Encoded":
-    return Wav(file, rate) if suffix.lower() == ".wav" else Encoded(file, FORMATS[suffix.lower()], rate, tags)
+    if suffix.lower() == ".wav":
+        return Wav(file, rate)
+    kind = FORMATS[suffix.lower()]
+    return (ParallelEncoded if kind.codec in CODECS else Encoded)(file, kind, rate, tags)
 
 
 class Wav:

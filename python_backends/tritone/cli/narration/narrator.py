@@ -40,7 +40,7 @@ class Narrator:
         assert progress is not None
 
         def record(order: int, number: int) -> None:
-            with limiter.slot(order):
+            with limiter.slot(order, len(self._parts[number].text)):
                 progress.save(self._keys[number], _joined(self._chunks(number, live=False)))
 
         missing = [number for number in range(len(self._parts)) if number not in self.finished]
