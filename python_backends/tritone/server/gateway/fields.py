@@ -83,6 +83,7 @@ class Sampling(BaseModel):
     top_k: int | None = None
     min_tokens: int | None = None
     max_tokens: int | None = None
+    priority: int | None = None
 
     @field_validator("language", mode="before")
     @classmethod
