@@ -1,4 +1,4 @@
-"""Requests with one voice share the KV cache of its rows. `xtts_latents`, which has no cache, is the check."""
+"""Requests with one voice share the KV cache of its rows. `xtts_latents` has no cache, so it checks them."""
 
 import dataclasses
 from concurrent.futures import ThreadPoolExecutor
