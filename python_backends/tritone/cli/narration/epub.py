@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import bs4
 
 from tritone.cli.narration import markup
-from tritone.cli.narration.document import MAX_BYTES, Chapter, Document, one_line
+from tritone.cli.narration.document import MAX_BYTES, Chapter, Cover, Document, one_line
 from tritone_client.errors import InvalidArgument
 
 Place = tuple[str, str]  # a file in the archive, and an id in it or ""
@@ -58,7 +58,18 @@ class _Book:
             one_line(self._package.findtext(f"{{*}}metadata//{{*}}{name}", ""))
             for name in ("title", "creator", "language")
         )
-        return Document(chapters, title, author, _language(language), code_blocks)
+        return Document(chapters, title, author, _language(language), code_blocks, self._cover())
+
+    def _cover(self) -> Cover | None:
+        named = self._package.iterfind("{*}metadata//{*}meta[@name='cover']")  # EPUB 2's way
+        items = [item for item in self._items.values() if "cover-image" in item.get("properties", "").split()]
+        items += [self._items[key] for meta in named if (key := meta.get("content")) in self._items]
+        for item in items:
+            kind, info = item.get("media-type", ""), self._files.get(self._name(item))
+            if kind.startswith("image/") and info and info.file_size <= MAX_BYTES:
+                with self._archive.open(info) as file:
+                    return Cover(file.read(info.file_size + 1), kind)
+        return None
 
     def _spine(self) -> list[str]:
         names = []

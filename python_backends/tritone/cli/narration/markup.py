@@ -10,7 +10,7 @@ import bs4
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from tritone.cli.narration.document import BREAK, HEADING, ITEM, Chapter, Document, one_line
+from tritone.cli.narration.document import BREAK, HEADING, ITEM, Chapter, Document, Footnote, one_line
 from tritone_client.errors import InvalidArgument
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
@@ -19,6 +19,7 @@ _BLOCKS |= {"aside", "header", "footer", "figure", "figcaption", "caption", "add
 _CELL = "\0"
 _SILENT_TAGS = {"title", "script", "style", "template", "nav", "svg", "rt", "rp", "annotation"}
 _SILENT_ROLES = {"noteref", "pagebreak", "toc", "doc-noteref", "doc-pagebreak", "doc-backlink", "doc-toc"}
+_NOTE_ROLES = {"footnote", "footnotes", "endnote", "endnotes", "doc-footnote", "doc-endnotes"}
 _FRONT_MATTER = re.compile(
     r"\A\s*(---|\+\+\+) *\n(?:#.*\n| *\n)*[\w-]+ *[:=].*\n(?:.*\n)*?(\1|\.\.\.) *$", re.M
 )
@@ -33,10 +34,12 @@ class Block(NamedTuple):
     level: int  # of a heading, or 0
     is_item: bool  # of a list or a table
     anchors: list[str]  # the ids that lead to it
+    is_note: bool
 
     @property
     def paragraph(self) -> str:
-        return (HEADING if self.level else ITEM if self.is_item else "") + self.text
+        text = (HEADING if self.level else ITEM if self.is_item else "") + self.text
+        return Footnote(text) if self.is_note else text
 
 
 class Page:
@@ -56,22 +59,24 @@ class Page:
         """In reading order. A block may be empty."""
         words: list[str] = []
         anchors: list[str] = []
-        level, silent, is_item = 0, 0, False
+        level, silent, notes, is_item = 0, 0, 0, False
         for node, opening in _walk(self.soup):
             if not isinstance(node, bs4.Tag):
                 words += [str(node)] if not silent and type(node) is bs4.NavigableString else []
                 continue
             if node.name in _BLOCKS:
-                yield Block(_joined(words), level, is_item, anchors)
+                yield Block(_joined(words), level, is_item, anchors, notes > 0)
                 words, anchors, is_item = [], [], opening and node.name in ("li", "dt", "tr")
             if node.name in _HEADINGS:
                 level = _HEADINGS[node.name] if opening else 0
+            if roles(node) & _NOTE_ROLES:
+                notes += 1 if opening else -1
             if _is_silent(node):
                 silent += 1 if opening else -1
             if opening:
                 anchors += [str(node[name]) for name in ("id", "name") if node.get(name)]
                 words += [] if silent else [_opening_words(node)]
-        yield Block(_joined(words), level, is_item, anchors)
+        yield Block(_joined(words), level, is_item, anchors, notes > 0)
 
 
 def read_html(html: str) -> Document:
