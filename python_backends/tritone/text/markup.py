@@ -77,6 +77,11 @@ def passages(text: str) -> tuple[list[Passage], float]:
     return found, asked or 0.0
 
 
+def escape(prose: str) -> str:
+    """Prose in a form in which none of it is taken for a tag, an entity, a link or a citation."""
+    return html.escape(prose, quote=False).replace("[", "&#91;")
+
+
 def has_speech(text: str) -> bool:
     return _has_words(text) and any(map(_has_words, _paragraphs(cleaned(_BREAK.sub(" ", text)))))
 
