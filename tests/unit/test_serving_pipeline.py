@@ -93,6 +93,28 @@ async def test_only_a_few_segments_are_in_the_engine_and_the_playing_one_ranks_f
     assert {deadline.live for deadline in fake.deadlines} == {live}
 
 
+async def test_a_job_has_one_voice_and_a_decoder_knows_its_segment():
+    class Voiced(Steps):
+        async def split(self, inputs):
+            return [Segment("2", voice=name, rate=rate) for rate, name in enumerate("aabaaa")]
+
+        def job(self, segments):
+            jobs.append("".join(segment.voice for segment in segments))
+            return super().job(segments)
+
+        def decode(self, generation, playback):
+            rates.append(playback.segment.rate)
+            return super().decode(generation, playback)
+
+    jobs, rates = [], []
+    async with engines() as (client, [fake], _):
+        steps = Voiced(client)
+        steps.segments_per_job = 2
+        await collect(pipeline.speak(steps))
+    assert jobs == ["aa", "b", "aa", "a"]
+    assert rates == [job.seed[0] for job in fake.added] == list(range(6))
+
+
 async def test_a_slow_reader_holds_the_work_back():
     async with (
         engines() as (client, [fake], _),

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 from collections.abc import AsyncGenerator, Iterator
 from typing import NamedTuple, Self
 
@@ -69,21 +70,29 @@ class Utterance:
         return self._segments.started[0] if self._segments.started else None
 
     def _start(self, segments: list[Segment], ahead: int) -> Iterator[_Started]:
-        steps = self._steps
-        for offset in range(0, len(segments), steps.segments_per_job):
-            batch, playbacks = segments[offset : offset + steps.segments_per_job], []
-            first = self._timeline.segments + ahead + offset
+        steps, first = self._steps, self._timeline.segments + ahead
+        for batch in _jobs(segments, steps.segments_per_job):
+            playbacks, interval = [], steps.engine.interval
             for number, segment in enumerate(batch, first):
                 playbacks.append(
-                    Playback(self._timeline, number, self._characters, steps.urgency, steps.engine.interval)
+                    Playback(self._timeline, number, self._characters, steps.urgency, interval, segment)
                 )
                 self._characters += len(segment.reading)
             job = steps.job(batch) | {"first_segment": np.array([first], np.int32)}
-            generations = steps.engine.start(job, [each.job_deadline for each in playbacks], steps.shared)
+            first += len(batch)
+            deadlines = [each.job_deadline for each in playbacks]
+            generations = steps.engine.start(job, deadlines, steps.shared_input(batch[0]))
             for segment, generation, playback in zip(batch, generations, playbacks, strict=True):
                 decoder = steps.decode(generation, playback)
                 prefetch = asyncio.ensure_future(anext(decoder)) if steps.decodes_ahead else None
                 yield _Started(segment, generation, decoder, prefetch)
+
+
+def _jobs(segments: list[Segment], most: int) -> Iterator[list[Segment]]:
+    """Runs of at most `most` segments that have one voice."""
+    for _, group in itertools.groupby(segments, lambda segment: segment.voice):
+        while batch := list(itertools.islice(group, most)):
+            yield batch
 
 
 async def speak(steps: SpeechSteps) -> AsyncGenerator[Chunk, None]:

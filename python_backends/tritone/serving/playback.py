@@ -8,6 +8,7 @@ from tritone.core.tensors import Tensors
 from tritone.engine.types import Deadline
 from tritone.serving.pace import RecentPeak
 from tritone.serving.timeline import Timeline
+from tritone.text.types import Segment
 
 SLACK_SECONDS = 2.0  # how long a caller who is not listening can yield to those who are
 _SECONDS_PER_PRIORITY = 60
@@ -42,6 +43,7 @@ class Playback(NamedTuple):
     characters_before: int
     urgency: Urgency
     engine_interval: RecentPeak  # between two pieces of one job's output
+    segment: Segment = Segment()
 
     @property
     def job_deadline(self) -> Deadline:

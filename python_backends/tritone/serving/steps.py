@@ -51,7 +51,11 @@ class SpeechSteps(ABC):
 
     @abstractmethod
     def job(self, segments: list[Segment]) -> Tensors:
-        """The engine's inputs. The pipeline adds `first_segment`."""
+        """The engine's inputs, for segments that have one `voice`. The pipeline adds `first_segment`."""
+
+    def shared_input(self, segment: Segment) -> Shared | None:
+        """`shared`, for the job that has this segment."""
+        return self.shared
 
     @abstractmethod
     def decode(self, generation: Generation, playback: Playback) -> AsyncGenerator[Chunk, None]:

@@ -16,6 +16,8 @@ class Segment(NamedTuple):
     pause: float = 0.0  # seconds of silence after it
     pause_before: float = 0.0  # only a <break> that opens the text gives one
     tokens: Array = np.zeros(0, np.int32)  # of the reading, if its family tokenises while it splits
+    voice: str = ""  # the name that a <voice> tag gives, in place of the request's voice
+    rate: float = 1.0  # from <prosody rate>; it multiplies the request's speed
 
 
 def no_segments(text: str) -> InvalidArgumentError:

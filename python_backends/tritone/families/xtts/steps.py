@@ -6,16 +6,16 @@ import numpy as np
 
 from tritone.core import tensors
 from tritone.core.tensors import Array, Tensors
-from tritone.families.xtts import segments, settings, voice
+from tritone.families.xtts import settings, voice
 from tritone.families.xtts.checkpoint import Checkpoint
 from tritone.families.xtts.frames import FASTEST, SAMPLES_PER_FRAME, SLOWEST, SMALLEST_CHUNK, Grid, Window
+from tritone.families.xtts.splitter import Splitter
 from tritone.families.xtts.voice import Voice
 from tritone.families.xtts.windows import WindowClient
 from tritone.serving.engine_rpc.client import EngineClient
 from tritone.serving.engine_rpc.generation import Generation
 from tritone.serving.engine_rpc.messages import Shared
 from tritone.serving.playback import Playback
-from tritone.serving.segmenter import SHORT_TEXT
 from tritone.serving.shared_cache import SharedCache
 from tritone.serving.stage import Call
 from tritone.serving.steps import SpeechSteps
@@ -32,7 +32,8 @@ class Stages:
     ) -> None:
         self.config, self.tokenizer = checkpoint.config, checkpoint.tokenizer
         self.sample_rate = self.config.sample_rate
-        self.text, self.conditioning, self.engine = text, conditioning, engine
+        self.splitter = Splitter(self.tokenizer, text, self.config.max_text_tokens)
+        self.conditioning, self.engine = conditioning, engine
         self.vocoder = WindowClient(vocoder)
         self.store, self.voices = Store(), SharedCache[tuple[Voice, Shared]](_CACHED_VOICES)
 
@@ -54,48 +55,64 @@ class Steps(SpeechSteps):
         self._stages, self.languages = stages, stages.tokenizer.languages
         settings.sampling(inputs, stages.config)
         self._grid = Grid(stages.config, tensors.real(inputs, "speed", 1.0, SLOWEST, FASTEST))
+        self._voices: dict[str, tuple[Voice, Shared]] = {}  # by a segment's `voice`
 
     async def split(self, inputs: Tensors) -> list[Segment]:
-        """A short English text is quicker to split here than to send. Others load large libraries."""
-        stages, given = self._stages, tensors.pick(inputs, segments.INPUTS)
-        english = "language" not in given or given["language"][0] == b"en"
-        if english and sum(len(tensor[0]) for tensor in given.values()) <= SHORT_TEXT:
-            return segments.read(given, stages.tokenizer)
-        return segments.unpack(await stages.text(given, segments.OUTPUTS), stages.config.max_text_tokens)
+        found = await self._stages.splitter.split(inputs)
+        for segment in found:
+            if segment.voice and segment.voice not in self._voices:
+                self._voices[segment.voice] = await self._find({"voice": tensors.of_strings([segment.voice])})
+        return found
 
     async def condition(self) -> None:
-        stages, inputs = self._stages, self.inputs
-        if "reference_audio" in inputs:
-            voice.references(inputs)  # too much is refused before it is hashed and sent on
-        name = tensors.string(inputs, "voice")
+        if "reference_audio" in self.inputs:
+            voice.references(self.inputs)  # too much is refused before it is hashed and sent on
+        self._voices[""] = await self._find(self.inputs)
+
+    async def _find(self, inputs: Tensors) -> tuple[Voice, Shared]:
+        stages, name = self._stages, tensors.string(inputs, "voice")
         key = voice.cache_key(inputs), name and stages.store.stamp(name)  # any server may have changed it
         # BLS sends no request that has no tensors, and an empty name means the default voice.
         given = {"voice": np.array([b""], object)} | tensors.pick(inputs, voice.INPUTS)
-        self._voice, self.shared = await stages.voices.get(key, lambda: stages.voice(given))
+        return await stages.voices.get(key, lambda: stages.voice(given))
+
+    def shared_input(self, segment: Segment) -> Shared:
+        return self._voices[segment.voice][1]
 
     def job(self, segments: list[Segment]) -> Tensors:
         job = tensors.pick(self.inputs, settings.INPUTS) | {
             "text_tokens": np.concatenate([segment.tokens for segment in segments]),
             "text_lengths": tensors.lengths_of(segment.tokens for segment in segments),
-            "gpt_cond_latent": self._voice.gpt_cond_latent,
+            "gpt_cond_latent": self._voices[segments[0].voice][0].gpt_cond_latent,
         }
         return job | {"retry": np.array([False])} if self.live else job  # sent audio cannot be retried
 
     async def decode(self, generation: Generation, playback: Playback) -> AsyncGenerator[Chunk, None]:
         sent, vocoding = 0, self._stages.vocoder.latency  # `sent` is in frames
+        grid = self._grid_of(playback.segment)
         while True:
             await generation.changed()
             if generation.finished:
                 break
-            ready = self._grid.stable_frames(generation.tokens) - sent
+            ready = grid.stable_frames(generation.tokens) - sent
             if ready >= SMALLEST_CHUNK and playback.wants(ready * SAMPLES_PER_FRAME, vocoding.seconds):
                 yield Chunk(await self._vocode(generation, sent, sent + ready, playback))
                 sent += ready
-        end = self._grid.frames(generation.tokens)
+        end = grid.frames(generation.tokens)
         yield Chunk(await self._vocode(generation, sent, end, playback), ends_segment=True)
 
     async def _vocode(self, generation: Generation, start: int, stop: int, playback: Playback) -> Array:
-        needed = self._grid.tokens_for(start, stop, generation.tokens)
-        latents, speaker = generation.latents()[needed.start : needed.stop], self._voice.speaker_embedding
-        window = Window(latents, needed.start, generation.tokens, start, stop, self._grid, speaker)
+        grid, (speaker, _) = self._grid_of(playback.segment), self._voices[playback.segment.voice]
+        needed = grid.tokens_for(start, stop, generation.tokens)
+        latents = generation.latents()[needed.start : needed.stop]
+        window = Window(
+            latents, needed.start, generation.tokens, start, stop, grid, speaker.speaker_embedding
+        )
         return await self._stages.vocoder.render(window, playback.deadline)
+
+    def _grid_of(self, segment: Segment) -> Grid:
+        if segment.rate == 1:
+            return self._grid
+        # The vocoder gets the speed as a float32, and must find the same grid, so it has few digits.
+        speed = round(self._grid.speed * segment.rate, 3)
+        return Grid(self._stages.config, min(max(speed, SLOWEST), FASTEST))
