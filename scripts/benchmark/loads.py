@@ -18,7 +18,8 @@ from processes import TRITONE, Server, started, warm_gateway
 
 from tritone.cli.bench import report, segments, workload
 from tritone.cli.bench.call import Call
-from tritone.cli.narration import markup, parts
+from tritone.cli.narration import parts
+from tritone.cli.narration.markup import markdown
 from tritone_client import Client, Unavailable
 
 Figures = dict[str, Any]
@@ -128,7 +129,7 @@ class Loads:
             for number, paragraph in enumerate(text.split("\n\n"))
         )
         (book := self.scratch / "book.md").write_text(chapters, encoding="utf-8")
-        tokens = _lengths([part.text for part in parts.split(markup.read_markdown(chapters))])["max_tokens"]
+        tokens = _lengths([part.text for part in parts.split(markdown.read_markdown(chapters))])["max_tokens"]
         output = self.scratch / f"book.{suffix}"
         command = [*TRITONE, "speak", f"--url={self.server.url}", f"--file={book}", f"--output={output}"]
         command += [f"--voice={VOICES[0]}", f"--min-tokens={tokens}", f"--max-tokens={tokens}"]

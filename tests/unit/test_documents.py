@@ -179,11 +179,14 @@ def test_markdown(read):
         ("One", ["# One", first, "# Detail", "Indented prose.", "- 1984. A year"]),
         ("Two", ["# Two", "- first", "- second", "- Name, Age", "- Ann, 3", "- Aside", "- Another"]),
     ]
-    assert document.code_blocks == 1
+    assert document.title == "Hidden"
+    counts = ["Front matter fields", "Pictures", "Code blocks"]
+    assert document.left_out == [f"{kind} left out: 1" for kind in (*counts, "Note marks")]
 
 
 def test_markdown_loses_no_prose_unnoticed(read):
-    assert outline(read("a.md", "---\n\nIt began.\n\n---\n\nIt ended.")) == [("", ["It began.", "It ended."])]
+    found = outline(read("a.md", "---\n\nIt began.\n\n---\n\nIt ended."))
+    assert found == [("", ["It began.", '<break time="1.2s"/>', "It ended."])]
     with pytest.raises(InvalidArgument, match="line 6 opens is never closed"):
         read("a.md", "---\na: b\n---\nOne.\n\n```\ncode\n\nThe rest of the book.\n")
 

@@ -3,6 +3,7 @@
 import argparse
 import codecs
 import contextlib
+import html
 import re
 import sys
 import unicodedata
@@ -45,19 +46,18 @@ def text(path: Path, encoding: str | None = None) -> str:
 
 def document(path: Path, encoding: str | None = None) -> Document:
     found = _content(path, encoding)
-    return plain.read(found) if isinstance(found, str) else found
+    return plain.read(plain.with_named_tags_escaped(found)) if isinstance(found, str) else found
 
 
 def prose(path: Path, encoding: str | None = None) -> str:
     """A document's paragraphs without their markup. Plain text loses only what the eye cannot see."""
     if isinstance(found := _content(path, encoding), str):
         return "\n".join(line.rstrip() for line in found.strip().replace("\xa0", " ").split("\n"))
-    if found.code_blocks:
-        print(f"Code blocks left out: {found.code_blocks}", file=sys.stderr)
+    for message in found.left_out:
+        print(message, file=sys.stderr)
     paragraphs = (paragraph for chapter in found.chapters for paragraph in chapter.paragraphs)
-    return "\n\n".join(
-        filter(None, (one_line(BREAK.sub(" ", each.removeprefix(HEADING))) for each in paragraphs))
-    )
+    texts = (one_line(BREAK.sub(" ", each.removeprefix(HEADING))) for each in paragraphs)
+    return html.unescape("\n\n".join(filter(None, texts)))
 
 
 def voice(given: str) -> str | bytes:
@@ -77,7 +77,8 @@ def voices(given: list[str]) -> str | list[bytes]:
 
 def _content(path: Path, encoding: str | None) -> Document | str:
     """A file's document, or a `str` if it is plain text."""
-    from tritone.cli.narration import epub, markup
+    from tritone.cli.narration import epub
+    from tritone.cli.narration.markup import markdown, page
 
     data, suffix = _read(path), path.suffix.lower()
     is_epub = suffix == ".epub" or (data.startswith(_ZIP) and b"META-INF/container.xml" in data)
@@ -86,8 +87,8 @@ def _content(path: Path, encoding: str | None) -> Document | str:
         if is_epub:
             return epub.read(data)
         if suffix in _MARKDOWN_SUFFIXES:
-            return markup.read_markdown(content)
-        return markup.read_html(content) if suffix in _HTML_SUFFIXES else content
+            return markdown.read_markdown(content)
+        return page.read_html(content) if suffix in _HTML_SUFFIXES else content
     except InvalidArgument as error:
         raise InvalidArgument(f"cannot read {path}: {error}") from None
 

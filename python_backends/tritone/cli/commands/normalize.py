@@ -1,38 +1,80 @@
 """Print a text's segments as they will be spoken, one a line."""
 
 import argparse
+import json
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from tritone.cli import inputs
+from tritone.cli.narration import parts
+from tritone.cli.narration.parts import Part
 from tritone_client.errors import InvalidArgument, TritoneError
 
 
+class _Default(str):
+    """Unlike the same code on the command line, it gives way to a book's own language."""
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    inputs.add_text_arguments(parser, "a text file")
-    parser.add_argument("--language", metavar="L", default="en", help="a language's code, or auto (en)")
+    inputs.add_text_arguments(parser, "any file that `speak` takes")
+    parser.add_argument(
+        "--language", metavar="L", default=_Default("en"), help="a code, or auto (a book's own, or else en)"
+    )
     parser.add_argument("--pronunciations", type=Path, metavar="FILE", help="lines of `written = spoken`")
+    parser.add_argument("--skip-footnotes", action="store_true", help="leave out footnotes and endnotes")
+    parser.add_argument("--json", action="store_true", help='print {"chapters": [...], "segments": [...]}')
 
 
 def run(args: argparse.Namespace) -> int:
-    from tritone.text import pronunciation, segments
-
-    text = args.text if args.file is None else inputs.text(args.file, args.encoding)
+    if str(args.file) == str(args.pronunciations) == "-":
+        raise InvalidArgument("standard input can hold the text or the pronunciations, not both")
+    pieces, language = _requests(args)
     try:
-        text.encode()
-    except UnicodeEncodeError:
-        raise InvalidArgument("text is not UTF-8") from None
-    listed = (
-        pronunciation.parse(inputs.text(args.pronunciations, args.encoding)) if args.pronunciations else None
-    )
-    try:
-        found = segments.segments(text, segments.language_of(text, args.language), listed)
+        readings = list(_readings(args, pieces, language))
     except ModuleNotFoundError as error:
         raise TritoneError(f"{error.name} is not installed: install Tritone's `server` extra") from None
+    titles = [part.chapter for part in pieces if part.chapter]
+    lines = (
+        [json.dumps({"chapters": titles, "segments": readings}, ensure_ascii=False)]
+        if args.json
+        else readings
+    )
     try:
-        sys.stdout.buffer.write("".join(f"{segment.reading.lower()}\n" for segment in found).encode())
+        sys.stdout.buffer.write("".join(f"{line}\n" for line in lines).encode())
         sys.stdout.buffer.flush()
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
+
+
+def _requests(args: argparse.Namespace) -> tuple[list[Part], str]:
+    """A file is read as `speak` reads it. A text on the command line is one request, as from any client."""
+    if args.file is None:
+        try:
+            args.text.encode()
+        except UnicodeEncodeError:
+            raise InvalidArgument("text is not UTF-8") from None
+        return [Part(args.text, 0, None)], args.language
+    document = inputs.document(args.file, args.encoding)
+    pieces = parts.split(document.without_footnotes() if args.skip_footnotes else document)
+    for message in document.left_out:
+        print(message, file=sys.stderr)
+    if not pieces:
+        is_blank = not (document.left_out or any(chapter.paragraphs for chapter in document.chapters))
+        raise InvalidArgument("text is empty" if is_blank else "text has nothing to say")
+    if document.language and isinstance(args.language, _Default):
+        return pieces, document.language
+    return pieces, args.language
+
+
+def _readings(args: argparse.Namespace, pieces: list[Part], language: str) -> Iterator[str]:
+    from tritone.text import pronunciation, segments
+
+    listed = (
+        pronunciation.parse(inputs.text(args.pronunciations, args.encoding)) if args.pronunciations else None
+    )
+    for part in pieces:
+        for segment in segments.segments(part.text, segments.language_of(part.text, language), listed):
+            yield segment.reading.lower()

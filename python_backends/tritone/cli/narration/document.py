@@ -7,6 +7,9 @@ from typing import NamedTuple
 MAX_BYTES = 64 << 20
 HEADING, ITEM = "# ", "- "  # the server ends such a line as a sentence, which helps the model to stop
 BREAK = re.compile(r"<break\b[^<>]*>", re.IGNORECASE)
+PAUSE = re.compile(
+    r"<break(?:\s*+/?>|\s[^<>=]*+=)", re.IGNORECASE
+)  # one that is meant, unlike "<break room>"
 
 
 class Footnote(str):
@@ -30,13 +33,12 @@ class Document:
     title: str = ""
     author: str = ""
     language: str | None = None
-    code_blocks: int = 0  # how many were left out
     cover: Cover | None = None
     left_out: list[str] = field(default_factory=list)  # lines for the command to print
 
-    def __post_init__(self) -> None:
-        if self.code_blocks and not self.left_out:
-            self.left_out = [f"Code blocks left out: {self.code_blocks}"]
+    @property
+    def code_blocks(self) -> str:
+        return next((each.partition(": ")[2] for each in self.left_out if each.startswith("Code")), "")
 
     def without_footnotes(self) -> "Document":
         chapters = [
@@ -52,3 +54,9 @@ def has_words(text: str) -> bool:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def language_code(tag: str) -> str | None:
+    """Of a tag such as `en-GB`."""
+    code = tag.lower().replace("_", "-").partition("-")[0]
+    return code if len(code) == 2 else "auto" if code else None

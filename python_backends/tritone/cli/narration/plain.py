@@ -1,34 +1,41 @@
-"""The paragraphs and chapters of plain text. Line ends within a paragraph stay, for the server to read."""
+"""The paragraphs of plain text. Line ends within a paragraph stay, for the server to read."""
 
 import re
 from collections.abc import Iterator
 
-from tritone.cli.narration.document import HEADING, Chapter, Document, one_line
+from tritone.cli.narration import layout
+from tritone.cli.narration.document import PAUSE, Document
+from tritone.cli.narration.layout import apparatus, guess, headings
+from tritone.cli.narration.layout.blocks import Block, LeftOut, check_count, is_closed
+from tritone.text.markup import escape
 
 _WIDEST_WRAP = 160
-_LONGEST_TITLE = 100
 _BLOCK = re.compile(r"^(?=.*\S).*(?:\n(?=.*\S).*)*+", re.MULTILINE)
 _HYPHENATED = re.compile(r"(?<=[^\W\d_])-\n(?=[^\W\d_A-Z])")
-_CLOSED = re.compile(r"[.!?…:。！？।؟][\"'”’»«“)\]」』]*$")
-_CHAPTER = (
-    "chapter|part|book|kapitel|teil|chapitre|partie|livre|cap[ií]tulo|capitolo|parte|hoofdstuk|rozdział"
-    "|kapitola|глава|часть|bölüm|fejezet|الفصل|अध्याय"
-)
-_TITLE = re.compile(
-    rf"(?i:{_CHAPTER}) (?:(?:\d+|[IVXLC]+)(?:$|[.:]| [^a-z])|[\w-]+(?:\.?$|:| [-–—] ))"
-    rf"|\d+\. (?i:{_CHAPTER})\b|第\w{{1,6}}?[章回]|제 ?\d+ ?장|(?i:preface|prologue|epilogue)\.?$"
-)
+_TAG = re.compile(r"<([a-z][\w:-]*+)(?=[\s/>])([^<>]*+)>", re.I)
+_END_TAG = re.compile(r"</([a-z][\w:-]*+)", re.I)
+_STARS = re.compile(r"[*＊⁂][\s*＊]*+")
 
 
 def read(text: str) -> Document:
-    chapters = [Chapter()]
-    for block in _BLOCK.finditer(text):
-        for paragraph in _paragraphs(block[0]):
-            if _is_title(paragraph):
-                chapters.append(Chapter(one_line(paragraph), [HEADING + one_line(paragraph)]))
-            else:
-                chapters[-1].paragraphs.append(_HYPHENATED.sub("-", paragraph))
-    return Document(chapters)
+    check_count(text.count("\n"), "lines")
+    left_out = LeftOut()
+    text = apparatus.without_line_numbers(text, left_out)
+    paragraphs = (paragraph for block in _BLOCK.finditer(text) for paragraph in _paragraphs(block[0]))
+    return layout.document(
+        [Block(_HYPHENATED.sub("-", each)) for each in paragraphs], left_out, is_plain=True
+    )
+
+
+def with_named_tags_escaped(text: str) -> str:
+    """A file's `<word>` that nothing closes is prose, which the server would drop as a tag."""
+    closed = {name.lower() for name in _END_TAG.findall(text)} | {"br"}
+
+    def kept(tag: re.Match[str]) -> str:
+        is_markup = tag[1].lower() in closed or "=" in tag[2] or tag[2].endswith("/") or PAUSE.match(tag[0])
+        return tag[0] if is_markup else escape(tag[0])
+
+    return _TAG.sub(kept, text)
 
 
 def _paragraphs(block: str) -> Iterator[str]:
@@ -39,12 +46,26 @@ def _paragraphs(block: str) -> Iterator[str]:
     for at in range(1, len(lines)):
         before, line = lines[at - 1], lines[at]
         indented = line[0].isspace() and not before[0].isspace()
-        closed = _CLOSED.search(before[-8:]) and not line.lstrip()[0].islower()
-        if (closed and (unwrapped or indented)) or (unwrapped and _is_title(before)):
+        closed = is_closed(before) and not line.lstrip()[0].islower()
+        if (closed and (unwrapped or indented)) or _is_apart(lines, start, at, unwrapped):
             yield "\n".join(map(str.strip, lines[start:at]))
             start = at
     yield "\n".join(map(str.strip, lines[start:]))
 
 
-def _is_title(text: str) -> bool:
-    return len(text) <= _LONGEST_TITLE and text.count("\n") <= 1 and bool(_TITLE.match(one_line(text)))
+def _is_apart(lines: list[str], start: int, at: int, unwrapped: bool) -> bool:
+    """Whether a heading or a row of stars ends or begins at this line."""
+    before, line = lines[at - 1].strip(), lines[at].strip()
+    if _STARS.fullmatch(before) or _STARS.fullmatch(line):
+        return True
+    if unwrapped:
+        return guess.may_be_heading(before)
+    if at - start == 1 and _is_number(before):  # its title may follow on one line
+        return len(lines) - start > 2 or guess.is_sentence(line)
+    return is_closed(before) and _is_number(line) and at + 1 < len(lines)
+
+
+def _is_number(line: str) -> bool:
+    """As "IV" or "Chapter 4" is. Digits alone could be a sentence's last word."""
+    found = headings.number(line) if len(line) < 30 else None
+    return found is not None and not found.title and not (line[0].islower() or line[0].isdecimal())
