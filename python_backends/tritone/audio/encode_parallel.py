@@ -14,6 +14,7 @@ from fractions import Fraction
 from typing import BinaryIO, NamedTuple
 
 from tritone.audio.encode import Encoded, Format
+from tritone.audio.encode_cover import Picture
 from tritone.audio.encode_worker import Codec, Packet, Worker
 
 CODECS = ("aac", "libmp3lame", "libopus")
@@ -39,9 +40,15 @@ class ParallelEncoded(Encoded):
     """A short recording is encoded in this process."""
 
     def __init__(
-        self, file: BinaryIO, kind: Format, rate: int, tags: dict[str, str], workers: int | None = None
+        self,
+        file: BinaryIO,
+        kind: Format,
+        rate: int,
+        tags: dict[str, str],
+        cover: Picture | None = None,
+        workers: int | None = None,
     ) -> None:
-        super().__init__(file, kind, rate, tags)
+        super().__init__(file, kind, rate, tags, cover)
         context = self._stream.codec_context
         self._codec = Codec(
             kind.codec, context.format.name, kind.bit_rate, context.sample_rate, rate, dict(context.options)
