@@ -122,12 +122,11 @@ def test_the_command_speaks_with_captions(mimo_server, mimo, tmp_path, monkeypat
     assert TEXT in (tmp_path / "a.srt").read_text("utf-8")
 
 
-def test_the_command_names_what_the_model_left_unspoken(tmp_path, capsys):
+def test_the_command_names_what_the_model_left_unspoken(capsys):
     speech = Speech(bytes(4800), 24000, [("Said.", 0, 0.1), ("Left out.", 0.1, 0.1)])
-    document, args = plain.read(TEXT), argparse.Namespace(output=tmp_path / "a.wav", captions=None)
-    [part] = parts.split(document)
-    speak._deliver(args, document, [part], iter([(part, speech)]))
-    assert capsys.readouterr().err.splitlines()[:-1] == ["The model gave no speech for: Left out."]
+    [part] = parts.split(plain.read(TEXT))
+    list(speak._shown(iter([(part, speech)]), [part]))
+    assert capsys.readouterr().err.splitlines() == ["The model gave no speech for: Left out."]
 
 
 def test_a_narration_resumes_only_with_its_own_model(mimo_server, mimo, tmp_path):

@@ -152,7 +152,7 @@ def test_a_part_cut_short_does_not_count(stored, length):
 
 def test_progress_from_a_later_release_is_refused(stored):
     [path] = stored.files()
-    path.write_bytes(path.read_bytes().replace(b'"format": 1', b'"format": 2'))
+    path.write_bytes(path.read_bytes().replace(b'"format": 1', b'"format": 3'))
     with pytest.raises(InvalidArgument, match="later release"):
         stored.has(KEY)
 

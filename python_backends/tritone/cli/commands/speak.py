@@ -2,19 +2,25 @@
 
 import argparse
 import contextlib
-import sys
-from collections.abc import Iterator
+import secrets
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from tritone import families
+from tritone.audio.encode import printable
 from tritone.cli import inputs, launch, speech_family
-from tritone.cli.narration import output, parts, plain, progress, speaker
-from tritone.cli.narration.document import Document, has_words, one_line
-from tritone.cli.narration.narrator import Narrator
+from tritone.cli.narration import delivery, progress, script, selection
+from tritone.cli.narration.casting import Casting
+from tritone.cli.narration.delivery import Delivery
+from tritone.cli.narration.document import Document, has_words
+from tritone.cli.narration.messages import log
+from tritone.cli.narration.narrator import Narrator, Redo
 from tritone.cli.narration.parts import Part
 from tritone.cli.narration.player import Player
-from tritone.cli.narration.progress import Speech
+from tritone.cli.narration.progress import Progress, Speech
+from tritone.families.base import Family
+from tritone.text import pronunciation
 from tritone_client.client import Client
 from tritone_client.errors import InvalidArgument
 
@@ -28,11 +34,8 @@ _NEEDS = {"pronunciations": ["pronunciations"], "speed": ["speed"], "voice_store
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    inputs.add_text_arguments(parser)
-    parser.add_argument(
-        "-o", "--output", type=Path, metavar="OUT", help="a .wav, .flac, .mp3, .opus or .m4b file to write"
-    )
-    parser.add_argument("--captions", type=Path, metavar="FILE", help="a .srt or .vtt file to write")
+    inputs.add_text_arguments(parser, "text, Markdown, HTML or EPUB; SRT or VTT; CSV or JSON Lines")
+    delivery.add_arguments(parser)
     parser.add_argument("--play", action="store_true", help="play it as it streams; -o is then optional")
     parser.add_argument(
         "--voice",
@@ -53,104 +56,157 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             f"--{name.replace('_', '-')}", type=int, metavar="N", help=f"{bound} audio tokens in a segment"
         )
+    group = parser.add_argument_group("chapters and retakes")
+    group.add_argument("--list-chapters", action="store_true", help="print their numbers, and speak nothing")
+    group.add_argument("--chapters", metavar="LIST", help="speak only these, such as 1,4-6,9-")
+    group.add_argument("--skip-footnotes", action="store_true", help="leave out footnotes and endnotes")
+    group.add_argument("--keep", action="store_true", help="keep the parts, to speak only what changes")
+    group.add_argument(
+        "--redo",
+        action="append",
+        default=[],
+        metavar="WORDS",
+        help="speak the sentence with these words again, with another seed; repeat it for several",
+    )
+    group.add_argument("--redo-seed", type=int, metavar="N", help="that seed (random)")
     speech_family.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     family = speech_family.choose(args)
-    _check(args)
-    document = inputs.document(args.file, args.encoding) if args.file else plain.read(args.text)
-    if not (pieces := parts.split(document)):
-        is_blank = not (document.code_blocks or any(chapter.paragraphs for chapter in document.chapters))
-        raise InvalidArgument("text is empty" if is_blank else "text has nothing to say")
-    if document.code_blocks:
-        _log(f"Code blocks left out: {document.code_blocks}")
-    voice, options = inputs.voices(args.voice), _options(args, document) | speech_family.options(args, family)
-    speech = speech_family.abilities(family)
-    for ability, flags in _NEEDS.items():
-        if not getattr(speech, ability):
-            speech_family.refuse(args, flags, f"is for {families.titles_with(ability)} alone")
-    speech_family.check_voices(family, [voice])
-    with contextlib.ExitStack() as outer:
-        saved = outer.enter_context(progress.kept_for(args.output)) if args.output else None
-        player = outer.enter_context(Player()) if args.play else None
-        models = [f"{family.name}_stream" if player else family.name, *speech.stages]
-        if player and not speech.voice_store:
-            models.append(family.name)  # it names the checkpoint
-        try:
-            with launch.server_url(args, models) as url, Client(url) as client:
-                earlier = saved and saved.files()
-                if speech.voice_store:
-                    who = speaker.computed(client, family.name, voice, speech_family.given(args, _CLONING))
-                else:
-                    if speech.cloning and not (voice or speech.named_voices) and len(pieces) > 1:
-                        voice = speaker.own_voice(client, family.name, pieces, options, saved)
-                    who = speaker.as_given(client, family.name, voice)
-                narrator = Narrator(client, pieces, who, options, saved)
-                if narrator.finished:
-                    _log(f"Resuming: {len(narrator.finished)} of {len(pieces)} parts are already spoken.")
-                elif saved and earlier:
-                    _log(
-                        f"Starting anew: {saved.folder} was made with another text, voice, model or settings."
-                    )
-                with contextlib.closing(narrator.play(player) if player else narrator.speak()) as spoken:
-                    _deliver(args, document, pieces, spoken)
-        except BaseException:
-            if saved and saved.files():
-                _log(f"The finished parts are in {saved.folder}. Run the command again to resume.")
-            raise
+    _check(args, family)
+    text = _read(args)
+    if args.list_chapters:
+        titles = (part.chapter for part in text.parts if part.chapter is not None)
+        print("\n".join(f"{number}\t{printable(title)}" for number, title in enumerate(titles, 1)))
+        return 0
+    files = Delivery(args, text) if args.output else None
+    options = _options(args, text.document) | speech_family.options(args, family)
+    casting = Casting(family, inputs.voices(args.voice), speech_family.given(args, _CLONING), options)
+    with contextlib.ExitStack() as stack:
+        saved = stack.enter_context(_progress(args, files)) if files else None
+        parts = (
+            text.recut({source.text for source in saved.sources().values()}).parts if saved else text.parts
+        )
+        chosen = selection.chapters(args.chapters, parts)
+        redo = _redo(args, parts, chosen)
+        player = stack.enter_context(Player()) if args.play else None
+        client = stack.enter_context(
+            Client(stack.enter_context(launch.server_url(args, _models(args, family))))
+        )
+        had_parts = saved and saved.files()
+        cast, refused = casting.of_rows(client, [parts[number] for number in chosen], args.file)
+        narrator = Narrator(
+            client,
+            parts,
+            casting.narrator(client, parts, saved),
+            options,
+            saved,
+            chosen=chosen,
+            cast=cast,
+            refused=refused,
+            redo=redo,
+            word_times=bool(args.captions),
+        )
+        if narrator.finished:
+            log(f"Resuming: {len(narrator.finished)} of {len(chosen)} parts are already spoken.")
+        elif saved and had_parts and not (args.chapters or narrator.reuses_anything()):
+            log(f"Starting anew: {saved.folder} was made with another text, voice, model or settings.")
+        spoken = stack.enter_context(
+            contextlib.closing(narrator.play(player) if player else narrator.speak())
+        )
+        shown = stack.enter_context(contextlib.closing(_shown(spoken, [parts[number] for number in chosen])))
+        if files:
+            files.write(shown, parts, chosen, narrator.refused)
+        elif not sum(bool(speech.pcm) for _, speech in shown):
+            raise InvalidArgument("text has nothing to say")
     return 0
 
 
-def _check(args: argparse.Namespace) -> None:
-    if args.output:
-        output.check(args.output, args.captions)
-    elif args.captions:
-        raise InvalidArgument("--captions needs -o, the audio file that they go with")
-    elif not args.play:
-        raise InvalidArgument("give -o OUT to write a file, or --play to listen")
+def _check(args: argparse.Namespace, family: Family) -> None:
+    if not args.list_chapters:
+        delivery.check(args)
+    if (args.keep or args.redo) and not args.output:
+        raise InvalidArgument("--keep and --redo need -o, beside which the parts are kept")
+    if args.redo_seed is not None and not args.redo:
+        raise InvalidArgument("--redo-seed needs --redo")
     if str(args.file) == str(args.pronunciations) == "-":
         raise InvalidArgument("standard input can hold the text or the pronunciations, not both")
+    for ability, flags in _NEEDS.items():
+        if not getattr(speech_family.abilities(family), ability):
+            speech_family.refuse(args, flags, f"is for {families.titles_with(ability)} alone")
+
+
+def _read(args: argparse.Namespace) -> script.Script:
+    text = script.read(args.text, args.file, args.encoding, footnotes=not args.skip_footnotes)
+    document = text.document
+    for message in document.left_out:
+        log(message)
+    if not text.parts:
+        is_blank = not (document.left_out or any(chapter.paragraphs for chapter in document.chapters))
+        raise InvalidArgument("text is empty" if is_blank else "text has nothing to say")
+    return text
 
 
 def _options(args: argparse.Namespace, document: Document) -> Any:
     options = speech_family.given(args, ["language", *_NUMBERS, *_LENGTHS])
     if document.language and not args.language:
-        _log(f"Language: {document.language!r}, from the book. --language sets another.")
+        log(f"Language: {document.language!r}, from the book. --language sets another.")
         options["language"] = document.language
     if args.pronunciations:
         options["pronunciations"] = inputs.text(args.pronunciations, args.encoding)
+        pronunciation.parse(options["pronunciations"])  # before a private server is started
     return options
 
 
-def _deliver(
-    args: argparse.Namespace, document: Document, pieces: list[Part], spoken: Iterator[tuple[Part, Speech]]
-) -> None:
+def _redo(args: argparse.Namespace, parts: list[Part], chosen: list[int]) -> Redo:
+    places = selection.places(args.redo, parts, chosen)
+    seed = secrets.randbelow(10**6) if args.redo_seed is None else args.redo_seed
+    if places:
+        log(f"Redoing with --redo-seed {seed}.")
+    return Redo(places, seed)
+
+
+def _models(args: argparse.Namespace, family: Family) -> list[str]:
+    speech = speech_family.abilities(family)
+    # Playing needs the whole-utterance model too for retakes, and where only that names the checkpoint.
+    whole = [family.name] if args.output or not speech.voice_store else []
+    return [*whole, *([f"{family.name}_stream"] if args.play else []), *speech.stages]
+
+
+@contextlib.contextmanager
+def _progress(args: argparse.Namespace, files: Delivery) -> Iterator[Progress]:
+    with contextlib.ExitStack() as stack:
+        if files.is_folder and not files.path.exists():
+            files.path.mkdir()
+            stack.callback(_remove_if_empty, files.path)
+        saved = stack.enter_context(progress.kept_for(files.path, args.keep or bool(args.redo)))
+        try:
+            yield saved
+        except BaseException:
+            if saved.files():
+                log(f"The finished parts are in {saved.folder}. Run the command again to resume.")
+            raise
+        if saved.is_kept:
+            log(f"The parts stay in {saved.folder}, for retakes. Delete it when you are done.")
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()
+
+
+def _shown(
+    spoken: Iterator[tuple[Part, Speech]], parts: Sequence[Part]
+) -> Generator[tuple[Part, Speech], None, None]:
     from tqdm import tqdm
 
-    def counted() -> Iterator[tuple[Part, Speech]]:
-        heard = False
+    total = sum(len(part.text) for part in parts)
+    hidden = True if len(parts) == 1 else None  # None shows it on a terminal alone
+    with tqdm(total=total, unit=" characters", unit_scale=True, disable=hidden) as bar:
         for part, speech in spoken:
-            yield part, speech
             for text, start, end in speech.segments:
                 if start == end and has_words(text):
-                    bar.write(f"The model gave no speech for: {one_line(text)}", file=sys.stderr)
-            heard = heard or bool(speech.pcm)
+                    log(f"The model gave no speech for: {text}")
             bar.update(len(part.text))
-        if not heard:
-            raise InvalidArgument("text has nothing to say")
-
-    total = sum(len(part.text) for part in pieces)
-    hidden = True if len(pieces) == 1 else None  # None shows it on a terminal alone
-    with tqdm(total=total, unit=" characters", unit_scale=True, disable=hidden) as bar:
-        if not args.output:
-            for _ in counted():
-                pass
-            return
-        tags = {"title": document.title or args.output.stem, "artist": document.author}
-        seconds = output.write(counted(), args.output, args.captions, tags)
-    _log(f"Wrote {seconds:.1f} s of audio to {args.output}")
-
-
-def _log(message: str) -> None:
-    print(message, file=sys.stderr)
+            yield part, speech

@@ -1,11 +1,12 @@
-"""SRT and WebVTT, a cue for each segment."""
+"""SRT and WebVTT files."""
 
 import html
 import re
 from pathlib import Path
 from typing import BinaryIO
 
-from tritone.cli.narration.document import one_line
+from tritone.cli.narration import cues
+from tritone.cli.narration.progress import Speech
 from tritone_client.errors import InvalidArgument
 
 # SRT has no escapes. An invisible word joiner keeps a player from taking these for a tag or a time.
@@ -23,12 +24,14 @@ class Captions:
         if self._vtt:
             file.write(b"WEBVTT\n\n")
 
-    def add(self, text: str, start: float, end: float) -> None:
-        if not (text := one_line(text)):
-            return
-        self._cues += 1
-        text = html.escape(text, quote=False) if self._vtt else _SRT_MARKUP.sub("\\g<0>\u2060", text)
-        self._file.write(f"{self._cues}\n{self._time(start)} --> {self._time(end)}\n{text}\n\n".encode())
+    def add(self, speech: Speech, at: float, scale: float = 1) -> None:
+        """`speech` is heard from `at` seconds, and lasts `scale` times its own length."""
+        for segment in speech.segments:
+            for text, start, end in cues.cut(segment, speech.words):
+                self._cues += 1
+                text = html.escape(text, quote=False) if self._vtt else _SRT_MARKUP.sub("\\g<0>\u2060", text)
+                times = " --> ".join(self._time(at + scale * seconds) for seconds in (start, end))
+                self._file.write(f"{self._cues}\n{times}\n{text}\n\n".encode())
 
     def _time(self, seconds: float) -> str:
         whole, thousandths = divmod(round(seconds * 1000), 1000)

@@ -1,15 +1,21 @@
 """Parts joined into an audio file and its captions."""
 
 import contextlib
+import itertools
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from tritone.audio.encode_cover import Picture
 from tritone.cli.narration import captions, formats
+from tritone.cli.narration.mastering import Mastering, mastered
 from tritone.cli.narration.parts import Part
 from tritone.cli.narration.progress import Speech
-from tritone_client.errors import InvalidArgument
+from tritone.cli.narration.timeline import Timeline
+from tritone_client.errors import InvalidArgument, NothingToSay
+
+_AS_SPOKEN = Mastering()
 
 
 def check(audio: Path, cues: Path | None) -> None:
@@ -25,41 +31,37 @@ def check(audio: Path, cues: Path | None) -> None:
 
 
 def write(
-    spoken: Iterable[tuple[Part, Speech]], audio: Path, cues: Path | None, tags: dict[str, str]
+    spoken: Iterable[tuple[Part, Speech]],
+    audio: Path,
+    cues: Path | None,
+    tags: dict[str, str],
+    mastering: Mastering = _AS_SPOKEN,
+    cover: Picture | None = None,
 ) -> float:
     """Returns the audio's seconds. A failure leaves what was at both paths as it was."""
-    with _replacing([audio, cues] if cues else [audio]) as files, contextlib.ExitStack() as stack:
-        track = captions.Captions(files[1], cues.suffix) if cues else None
-        starts: list[tuple[str, int]] = []
-        writer, rate, at = None, 0, 0
-        chapter = None
-        for part, speech in spoken:
-            chapter = chapter if part.chapter is None else part.chapter
-            if not speech.pcm:
-                continue
-            if writer is None:
-                rate = speech.sample_rate
-                writer = stack.enter_context(
-                    contextlib.closing(formats.writer(files[0], audio.suffix, rate, tags))
-                )
-            pause = silence(part, rate)
-            at += len(pause) // 2
-            if chapter is not None:
-                starts.append((chapter or tags["title"], at if starts else 0))
-                chapter = None
-            if track:
-                for text, start, end in speech.segments:
-                    track.add(text, at / rate + start, at / rate + end)
-            writer.write(pause + speech.pcm)
-            at += len(speech.pcm) // 2
-        assert writer is not None
-        ends = [start for _, start in starts[1:]] + [at]
-        writer.finish([(title, start, end) for (title, start), end in zip(starts, ends, strict=True)])
-    return at / rate
-
-
-def silence(part: Part, rate: int) -> bytes:
-    return bytes(2 * round(part.pause * rate))
+    spoken, opening = iter(spoken), []
+    for part, speech in spoken:
+        opening.append((part, speech))
+        if speech.pcm:
+            break
+    else:
+        raise NothingToSay("text has nothing to say")
+    rate = speech.sample_rate
+    new_rate = mastering.sample_rate or rate
+    with (
+        _replacing([audio, cues] if cues else [audio]) as files,
+        contextlib.closing(
+            formats.writer(files[0], audio.suffix, new_rate, tags, mastering.kilobits, cover)
+        ) as writer,
+    ):
+        timeline = Timeline(rate, captions.Captions(files[1], cues.suffix) if cues else None)
+        blocks = timeline.blocks(itertools.chain(opening, spoken), mastering.lead_in, mastering.tail)
+        for block in mastered(blocks, rate, mastering, audio):
+            writer.write(block)
+        writer.finish(
+            [(title or tags["title"], start, end) for title, start, end in timeline.chapters(new_rate)]
+        )
+    return timeline.samples / rate
 
 
 @contextlib.contextmanager

@@ -45,12 +45,16 @@ def own_voice(
 ) -> list[bytes]:
     """A family without named voices picks a new one for each request, so a long text clones its opening.
 
-    That sample is kept with the parts, since a second try need not give the same.
+    That sample is kept with the parts, since a second try need not give the same. It outlasts an edit
+    of the opening, which would otherwise change the whole book's voice.
     """
     text = max((BREAK.sub(" ", part.text) for part in parts[:5]), key=len)  # the first may be just a title
     lines = textwrap.wrap(text, _SAMPLE_CHARACTERS)
     opening = next(filter(has_words, lines), text)
-    name = key({"sample": opening, **as_given(client, family, "").identity, **options})
+    settings = {**as_given(client, family, "").identity, **options}
+    name = key({"sample": None, **settings})
+    if progress:
+        progress.migrate(key({"sample": opening, **settings}), name)
     if progress and progress.has(name):
         sample = progress.load(name)
     else:

@@ -1,0 +1,51 @@
+"""What there is to speak in a file of any kind: a book, subtitles or rows."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from tritone.cli import inputs
+from tritone.cli.narration import parts, plain, rows, subtitles
+from tritone.cli.narration.document import Document
+from tritone.cli.narration.parts import Part
+from tritone_client.errors import InvalidArgument
+
+
+class Script(NamedTuple):
+    """Each part's `text` is one request. A part with a `row` may have its own language, in `row.options`."""
+
+    document: Document  # for subtitles and rows, it has only `left_out`
+    parts: list[Part]
+
+    def recut(self, spoken: Collection[str]) -> "Script":
+        """A book's parts, cut so that these texts of an earlier run stay whole."""
+        return self._replace(parts=parts.split(self.document, spoken)) if self.document.chapters else self
+
+
+def read(text: str | None, file: Path | None, encoding: str | None = None, footnotes: bool = True) -> Script:
+    """The script of `file`, or else of `text`."""
+    suffix = file.suffix.lower() if file else ""
+    if file is None or suffix not in (*subtitles.SUFFIXES, *rows.SUFFIXES):
+        document = inputs.document(file, encoding) if file else plain.read(text or "")
+        document = document if footnotes else document.without_footnotes()
+        return Script(document, parts.split(document))
+    content = inputs.text(file, encoding)
+    try:
+        return _of_subtitles(content) if suffix in subtitles.SUFFIXES else _of_rows(content, suffix)
+    except InvalidArgument as error:
+        raise InvalidArgument(f"cannot read {file}: {error}") from None
+
+
+def _of_subtitles(content: str) -> Script:
+    cues = subtitles.read(content)
+    return Script(Document([]), [Part(cue.text, 0, None if n else "", cue) for n, cue in enumerate(cues)])
+
+
+def _of_rows(content: str, suffix: str) -> Script:
+    found, left_out = rows.read(content, suffix)
+    pieces = [
+        Part(part.text, part.pause if number else parts.CHAPTER_PAUSE, None if number else row.name, row=row)
+        for row in found
+        for number, part in enumerate(parts.split(plain.read(row.text)))
+    ]
+    return Script(Document([], left_out=left_out), pieces)
