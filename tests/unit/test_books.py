@@ -102,6 +102,26 @@ def test_a_contents_list_is_left_out(shown, contents):
     assert found.messages == ["Contents lists left out: 1"]
 
 
+def test_a_contents_list_at_the_end(shown):
+    found = shown(
+        ["## Chapitre 1", A, "## Chapitre 2", B, "## TABLE", "Chapitre 1 ... 1", "Chapitre 2 ... 9"]
+    )
+    assert found == (
+        ["Chapitre 1", "Chapitre 2"],
+        f"chapitre one {a} chapitre two {b}",
+        ["Contents lists left out: 1"],
+    )
+
+
+def test_headings_that_are_not_marked_as_such(shown):
+    assert shown(["I", A, "II", B]) == (["I", "II"], f"one {a} two {b}", [])
+
+
+def test_a_number_and_a_title_in_one_heading(shown_html):
+    found = shown_html(f"<h2><b>I</b><i>The Quay</i></h2><p>{A}</p><h2>II<br/>The Fog</h2><p>{B}</p>")
+    assert found[:2] == (["I The Quay", "II The Fog"], f"one the quay {a} two the fog {b}")
+
+
 def test_a_contents_list_names_the_chapters_of_plain_text(tmp_path):
     text = book("txt", ["CONTENTS", "The Quay   1\nThe Fog   9", "THE QUAY", A, "THE FOG", B])
     assert preview(tmp_path / "a.txt", text).chapters == ["THE QUAY", "THE FOG"]
@@ -197,6 +217,11 @@ def test_what_a_printed_page_leaves(shown, paragraphs, message):
     assert shown(paragraphs) == ([], f"{a} {b}", [message])
 
 
+def test_page_numbers_in_a_scanned_paragraph(tmp_path):
+    found = preview(tmp_path / "a.txt", f"The ferry left\n17\nbefore dawn.\n18\n{B}")
+    assert found == ([], f"{a} {b}", ["Page numbers left out: 2"])
+
+
 def test_line_numbers_of_verse(tmp_path):
     lines = [f"a line{f'     {n}' if n % 5 == 0 else ''}" for n in range(1, 12)]
     for kind in "txt", "md":
@@ -211,6 +236,8 @@ def test_line_numbers_of_verse(tmp_path):
         ["The ferry[1] left before dawn.", "[1] Of oak."],
         ["The ferry[A] left before dawn.", "FOOTNOTES:", "[Footnote A: Of", "oak.]"],
         ["The ferry left before dawn.¹", "¹ Of oak."],
+        ["The ferry† left before dawn.", "† Of oak."],
+        ["The ferry left① before dawn.", "①Of oak."],
         ["The ferry[^boat] left before dawn.", "[^boat]: Of oak."],
     ],
 )
@@ -246,13 +273,13 @@ def test_footnotes_in_html(shown_html, mark, note):
         ('<span style="color: red; DISPLAY : none">Proof copy</span>', "Words of hidden text left out: 2"),
         ('<span aria-hidden="true">Proof</span>', "Words of hidden text left out: 1"),
         ('<span class="a draft">Proof</span>', "Words of hidden text left out: 1"),
+        ('<q class="a b">Proof</q><q class="a"></q>', "Words of hidden text left out: 1"),
         ('<img src="a.png" alt="A boat"/>', "Pictures left out: 1"),
     ],
 )
 def test_what_markup_sets_aside(shown_html, inserted, message):
-    css = (
-        "<style>\n/* x */ b, span.draft { display: none } @media print { .web { display: none } }\n</style>\n"
-    )
+    css = "<style>\n/* x */ .web .a.b, .no .web, span.draft { display: none }"
+    css += "@media print { .web { display: none } }\n</style>\n"
     body = f'{css}<p class="page web">The ferry left {inserted}before dawn.</p>'
     assert shown_html(body) == ([], a, [message])
 
@@ -268,6 +295,7 @@ def test_an_epubs_style_sheet_hides_text(tmp_path):
         '<p><img class="dropcap" src="t.png" alt="T"/>he',
         '<div><img src="t.png" alt="T"/></div><p>HE',
         '<p><img src="t.png" alt="T"/>The',
+        '<p><img class="dropcap" src="t.png" alt=""/>he',
         '<p><span class="dropcap">T</span>he',
         "<p>[Illustration: T]he",
     ],
@@ -283,6 +311,7 @@ def test_drop_capitals(shown_html, opening):
         ("10<sup>-3</sup>", "10⁻³"),
         ("2<sup>n</sup>", "2^n"),
         ("5 m<sup>2</sup>", "5 m²"),
+        ("1000<sup>2</sup>", "1000²"),
         ("1<sup>st</sup>", "1st"),
         ("3<sup>1</sup>/<sub>2</sub>", "3 1⁄2"),
         ("H<sub>2</sub>O", "H₂O"),
@@ -335,6 +364,15 @@ def test_the_preview_is_in_the_books_language_unless_told(tmp_path):
     data = epub_of(["<p>3</p>"], metadata="<language>de</language>")
     assert preview(tmp_path / "a.epub", data).words == "drei"
     assert preview(tmp_path / "a.epub", data, "--language=en").words == "three"
+
+
+def test_the_preview_of_subtitles_and_rows(tmp_path):
+    assert (
+        preview(tmp_path / "a.srt", "1\n00:00:01,000 --> 00:00:02,000\n<i>3 boats</i>\n").words
+        == "three boats"
+    )
+    rows = preview(tmp_path / "a.csv", "id,text,language\nx,3,de\ny,3,\n")
+    assert (rows.chapters, rows.words) == (["x", "y"], "drei three")
 
 
 def test_shared_cases(tmp_path):

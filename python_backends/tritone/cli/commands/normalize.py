@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tritone.cli import inputs
-from tritone.cli.narration import parts
+from tritone.cli.narration import script
 from tritone.cli.narration.parts import Part
+from tritone.core.errors import InvalidArgumentError
 from tritone_client.errors import InvalidArgument, TritoneError
 
 
@@ -57,13 +58,7 @@ def _requests(args: argparse.Namespace) -> tuple[list[Part], str]:
         except UnicodeEncodeError:
             raise InvalidArgument("text is not UTF-8") from None
         return [Part(args.text, 0, None)], args.language
-    document = inputs.document(args.file, args.encoding)
-    pieces = parts.split(document.without_footnotes() if args.skip_footnotes else document)
-    for message in document.left_out:
-        print(message, file=sys.stderr)
-    if not pieces:
-        is_blank = not (document.left_out or any(chapter.paragraphs for chapter in document.chapters))
-        raise InvalidArgument("text is empty" if is_blank else "text has nothing to say")
+    document, pieces = script.load(None, args.file, args.encoding, footnotes=not args.skip_footnotes)
     if document.language and isinstance(args.language, _Default):
         return pieces, document.language
     return pieces, args.language
@@ -76,5 +71,12 @@ def _readings(args: argparse.Namespace, pieces: list[Part], language: str) -> It
         pronunciation.parse(inputs.text(args.pronunciations, args.encoding)) if args.pronunciations else None
     )
     for part in pieces:
-        for segment in segments.segments(part.text, segments.language_of(part.text, language), listed):
-            yield segment.reading.lower()
+        try:
+            code = segments.language_of(
+                part.text, part.row.options.get("language", language) if part.row else language
+            )
+            yield from (segment.reading.lower() for segment in segments.segments(part.text, code, listed))
+        except InvalidArgumentError as error:
+            if not part.row:
+                raise
+            raise InvalidArgument(f"the row on line {part.row.line}: {error}") from None

@@ -75,7 +75,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     family = speech_family.choose(args)
     _check(args, family)
-    text = _read(args)
+    text = script.load(args.text, args.file, args.encoding, footnotes=not args.skip_footnotes)
     if args.list_chapters:
         titles = (part.chapter for part in text.parts if part.chapter is not None)
         print("\n".join(f"{number}\t{printable(title)}" for number, title in enumerate(titles, 1)))
@@ -135,17 +135,6 @@ def _check(args: argparse.Namespace, family: Family) -> None:
     for ability, flags in _NEEDS.items():
         if not getattr(speech_family.abilities(family), ability):
             speech_family.refuse(args, flags, f"is for {families.titles_with(ability)} alone")
-
-
-def _read(args: argparse.Namespace) -> script.Script:
-    text = script.read(args.text, args.file, args.encoding, footnotes=not args.skip_footnotes)
-    document = text.document
-    for message in document.left_out:
-        log(message)
-    if not text.parts:
-        is_blank = not (document.left_out or any(chapter.paragraphs for chapter in document.chapters))
-        raise InvalidArgument("text is empty" if is_blank else "text has nothing to say")
-    return text
 
 
 def _options(args: argparse.Namespace, document: Document) -> Any:

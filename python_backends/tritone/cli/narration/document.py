@@ -36,10 +36,6 @@ class Document:
     cover: Cover | None = None
     left_out: list[str] = field(default_factory=list)  # lines for the command to print
 
-    @property
-    def code_blocks(self) -> str:
-        return next((each.partition(": ")[2] for each in self.left_out if each.startswith("Code")), "")
-
     def without_footnotes(self) -> "Document":
         chapters = [
             Chapter(chapter.title, [each for each in chapter.paragraphs if not isinstance(each, Footnote)])

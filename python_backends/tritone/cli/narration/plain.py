@@ -21,6 +21,7 @@ def read(text: str) -> Document:
     check_count(text.count("\n"), "lines")
     left_out = LeftOut()
     text = apparatus.without_line_numbers(text, left_out)
+    text = apparatus.without_inner_page_numbers(text, left_out)
     paragraphs = (paragraph for block in _BLOCK.finditer(text) for paragraph in _paragraphs(block[0]))
     return layout.document(
         [Block(_HYPHENATED.sub("-", each)) for each in paragraphs], left_out, is_plain=True
@@ -60,7 +61,9 @@ def _is_apart(lines: list[str], start: int, at: int, unwrapped: bool) -> bool:
         return True
     if unwrapped:
         return guess.may_be_heading(before)
-    if at - start == 1 and _is_number(before):  # its title may follow on one line
+    if at - start == 1 and (
+        _is_number(before) or (before.isdecimal() and line[0].isupper())
+    ):  # its title may follow on one line
         return len(lines) - start > 2 or guess.is_sentence(line)
     return is_closed(before) and _is_number(line) and at + 1 < len(lines)
 

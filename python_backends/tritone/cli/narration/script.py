@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tritone.cli import inputs
 from tritone.cli.narration import parts, plain, rows, subtitles
 from tritone.cli.narration.document import Document
+from tritone.cli.narration.messages import log
 from tritone.cli.narration.parts import Part
 from tritone_client.errors import InvalidArgument
 
@@ -34,6 +35,18 @@ def read(text: str | None, file: Path | None, encoding: str | None = None, footn
         return _of_subtitles(content) if suffix in subtitles.SUFFIXES else _of_rows(content, suffix)
     except InvalidArgument as error:
         raise InvalidArgument(f"cannot read {file}: {error}") from None
+
+
+def load(text: str | None, file: Path | None, encoding: str | None, footnotes: bool) -> Script:
+    """As `read`, for a command: it says what was left out, and refuses a script with no parts."""
+    found = read(text, file, encoding, footnotes)
+    document = found.document
+    for message in document.left_out:
+        log(message)
+    if not found.parts:
+        is_blank = not (document.left_out or any(chapter.paragraphs for chapter in document.chapters))
+        raise InvalidArgument("text is empty" if is_blank else "text has nothing to say")
+    return found
 
 
 def _of_subtitles(content: str) -> Script:

@@ -10,17 +10,20 @@ from tritone.cli.narration.layout.blocks import Block, LeftOut
 
 
 def document(blocks: list[Block], left_out: LeftOut, is_plain: bool = False) -> Document:
-    """Plain text marks no headings, so they are guessed."""
     found = gutenberg.remove(blocks, left_out)
     apparatus.remove(blocks, left_out)
     notes.mark(blocks, left_out)
-    written = [block for block in blocks if block.text]
-    if is_plain:
-        guess.propose(written)
-    listed = contents.remove(written, left_out)
-    apparatus.remove_page_numbers([block for block in written if block.text], left_out)
-    if is_plain:
-        guess.confirm([block for block in written if block.text], listed)
-    found.chapters = chapters.of(blocks, is_plain)
+    # Plain text marks no headings, and neither does much that word processors save.
+    is_guessed = not any(block.level or block.chapter is not None for block in blocks)
+    guess.propose(_written(blocks), is_guessed)
+    listed = contents.remove(_written(blocks), left_out)
+    apparatus.remove_page_numbers(_written(blocks), left_out)
+    if is_guessed:
+        guess.confirm(_written(blocks), listed)
+    found.chapters = chapters.of(blocks, is_plain, is_guessed)
     found.left_out = left_out.messages()
     return found
+
+
+def _written(blocks: list[Block]) -> list[Block]:
+    return [block for block in blocks if block.text]

@@ -8,11 +8,8 @@ from tritone.cli.narration.layout.blocks import Block, LeftOut, runs_on
 
 _PAGE = "pg|page|seite|blz|bladzijde|pág|página|pag|pagina|strona|strana|стр|страница|sayfa|oldal|صفحة|पृष्ठ"
 _NUMBER = r"(?:\d{1,4}|[ivxlc]{1,7})"
-_PAGE_MARK = rf"[\[{{](?:(?:{_PAGE})\.? ?{_NUMBER}|第 ?\d{{1,4}} ?[页頁]|blank page)[\]}}]"
-_PAGE_LINE = (
-    rf"(?:{_PAGE})\.? \d{{1,4}}(?: ?(?:of|von|sur|de|di|van|из|/) ?\d{{1,4}})?|第 ?\d{{1,4}} ?[页頁]"
-    r"|\[[ps]\. ?\d{1,4}\]"
-)
+_PAGE_MARK = rf"[\[{{](?:(?:{_PAGE})\.? ?{_NUMBER}|[ps]\. ?\d{{1,4}}|第 ?\d{{1,4}} ?[页頁]|blank page)[\]}}]"
+_PAGE_LINE = rf"(?:{_PAGE})\.? \d{{1,4}}(?: ?(?:of|von|sur|de|di|van|из|/) ?\d{{1,4}})?|第 ?\d{{1,4}} ?[页頁]"
 _PAGE_MARKS = re.compile(rf"{_PAGE_MARK}|(?<![^\n])(?:{_PAGE_LINE})(?![^\n])", re.I)
 _PICTURE = (
     "illustration|illustrations|decoration|picture|image|illustratie|afbeelding|abbildung|bild|ilustraci[oó]n"
@@ -21,12 +18,15 @@ _PICTURE = (
 )
 # Distributed Proofreaders write a drop capital as a picture whose caption is the letter.
 _DROP_CAPITAL = re.compile(rf"\[(?:{_PICTURE}): ?([^\W\d_])\](?=\w)", re.I)
-_PICTURES = re.compile(rf"(?<!!)\[(?:{_PICTURE})(?:\.?\](?![(\[])| ?[:：]\s*+([^\[\]]*+)\]?)", re.I)
+_PICTURES = re.compile(
+    rf"(?<!!)\[(?:{_PICTURE})(?:(?: \d{{1,3}})?\.?\](?![(\[])| ?[:：]\s*+([^\[\]]*+)\]?)", re.I
+)
 _SIDENOTE = re.compile(r"\[Sidenote:\s*+([^\[\]]*+)\]")
-_BARE_NUMBER = re.compile(r"([-–—\[(] ?)?(\d{1,4})(?(1) ?[-–—\])])")
+_BARE_NUMBER = re.compile(r"([-–—\[({] ?)?(\d{1,4})(?(1) ?[-–—\])}])")
 _LINE_NUMBER = re.compile(
     r"(?<=\S)(?:[ \xa0]{2}|\t)[ \xa0\t]*+(\d{0,4}[05]) *+$|^ *+(\d{0,4}[05])[ \t]++(?=\S)"
 )
+_INNER_NUMBER = re.compile(r"^(.{8,}+)\n[ \t]*+(\d{1,3}) *+(?=\n[ \t]*+(\S))", re.M)
 _SPACES = re.compile(r"  +")
 
 
@@ -65,14 +65,27 @@ def remove_page_numbers(blocks: list[Block], left_out: LeftOut) -> None:
         interrupts = any(
             not blocks[at - 1].level and runs_on(blocks[at - 1].text, blocks[at + 1].text) for at in inner
         )
-        first, in_dashes = int(run[0][1][2]), run[0][1][0][0] in "-–—"
-        heads_none = run[-1][0] == len(blocks) - 1 or (first > 1 and (has_chapters or in_dashes))
+        first, is_framed = int(run[0][1][2]), bool(run[0][1][1])
+        heads_none = run[-1][0] == len(blocks) - 1 or (first > 1 and (has_chapters or is_framed))
         is_series = len(run) > 1 and first < 1000 and not crowded  # higher ones are years
         if (is_series and (interrupts or heads_none)) or (interrupts and (run[0][1][1] or has_chapters)):
             pages += [at for at, _ in run]
     for at in pages:
         blocks[at].text = ""
     left_out["Page numbers"] += len(pages)
+
+
+def without_inner_page_numbers(text: str, left_out: LeftOut) -> str:
+    """Text from a scan has them on lines of their own, with no blank line around. They must count on."""
+    pages = set()
+    for one, other in itertools.pairwise(_INNER_NUMBER.finditer(text)):
+        is_next = int(other[2]) - int(one[2]) == 1
+        if is_next and any(runs_on(each[1], each[3]) for each in (one, other)):
+            pages |= {one.start(), other.start()}
+    left_out["Page numbers"] += len(pages)
+    return (
+        _INNER_NUMBER.sub(lambda each: each[1] if each.start() in pages else each[0], text) if pages else text
+    )
 
 
 def without_line_numbers(text: str, left_out: LeftOut) -> str:

@@ -1,6 +1,7 @@
 """Where chapters start, what they are called, and their paragraphs as the server is to get them."""
 
 import html
+import itertools
 import re
 from collections import Counter
 
@@ -19,16 +20,16 @@ _WRAP_WITHOUT_SPACE = re.compile(rf"(?<={_UNSPACED})\n(?={_UNSPACED})")
 _TITLE_PAGE = 300  # characters of prose, such as a dedication
 
 
-def of(blocks: list[Block], is_plain: bool) -> list[Chapter]:
+def of(blocks: list[Block], is_plain: bool, is_guessed: bool) -> list[Chapter]:
     blocks = _written(blocks)
     places = [at for at, block in enumerate(blocks) if block.level]
     found = headings.numbers([blocks[at].text for at in places])
     numbers = dict(zip(places, found, strict=True))
-    start = 0 if is_plain else _title_page_end(blocks, numbers)
+    start = 0 if is_guessed else _title_page_end(blocks, numbers)
     if any(block.chapter is not None for block in blocks):
         _mend_listed(blocks, numbers, start)
     else:
-        _start_at_headings(blocks, {at: number for at, number in numbers.items() if at >= start}, is_plain)
+        _start_at_headings(blocks, {at: number for at, number in numbers.items() if at >= start}, is_guessed)
     chapters = [Chapter()]
     for at, block in enumerate(blocks):
         if block.chapter is not None:
@@ -124,36 +125,41 @@ def _mend_listed(blocks: list[Block], numbers: dict[int, Number | None], start: 
                 first.chapter, second.chapter = f"{first.chapter} {second.chapter}", None
 
 
-def _start_at_headings(blocks: list[Block], numbers: dict[int, Number | None], is_plain: bool) -> None:
-    """Chapters start at the highest level of heading that is used twice, and at any above it."""
-    places = list(numbers)
-    titles: dict[int, list[Block]] = {}
-    for index, at in enumerate(places):
-        block, number = blocks[at], numbers[at - 1] if at - 1 in titles else None
-        is_second_line = False
-        if at - 1 in titles and not numbers[at]:
-            level, following = (
-                blocks[at - 1].level,
-                [blocks[each].level for each in places[index + 1 : index + 2]],
-            )
-            is_only_one = not following or following[0] != block.level
-            is_bare = number is not None and not number.title
-            is_second_line = (block.level == level and not (number and number.title)) or (
-                is_bare and (block.level < level or is_only_one)
-            )
-        titles.setdefault(at - 1 if is_second_line else at, []).append(block)
+def _start_at_headings(blocks: list[Block], numbers: dict[int, Number | None], is_guessed: bool) -> None:
+    titles = _titles(blocks, numbers)
     levels = {at: min(block.level for block in lines) for at, lines in titles.items()}
-    uses = Counter(levels.values())
-    deepest = min((level for level in uses if uses[level] > 1), default=min(uses, default=0))
-    labelled = [(levels[at], number) for at in titles if (number := numbers[at]) and number.label]
-    parts = Counter(level for level, number in labelled if number.is_part)
-    named = Counter(level for level, number in labelled if not number.is_part)
-    if is_plain:
-        deepest = guess.CHAPTER
-    elif below := [level for level in named if named[level] > 1]:
-        deepest = max(deepest, min(below))
-    elif 2 * parts[deepest] > uses[deepest]:
-        deepest = min((level for level in uses if level > deepest and uses[level] > 1), default=deepest)
+    deepest = guess.CHAPTER if is_guessed else _chapter_level(levels, numbers)
     for at, lines in titles.items():
         if levels[at] <= deepest:
             blocks[at].chapter = " ".join(block.text for block in lines)
+
+
+def _titles(blocks: list[Block], numbers: dict[int, Number | None]) -> dict[int, list[Block]]:
+    """Each title's one or two headings, by the place of the first."""
+    titles: dict[int, list[Block]] = {}
+    for at, following in itertools.zip_longest(numbers, list(numbers)[1:]):
+        block, is_second = blocks[at], False
+        if at - 1 in titles and not numbers[at]:
+            level, number = blocks[at - 1].level, numbers[at - 1]
+            if number is None:
+                is_second = block.level == level
+            elif not number.title:  # a deeper heading with others like it opens a section
+                is_second = (
+                    block.level <= level or following is None or blocks[following].level != block.level
+                )
+        titles.setdefault(at - 1 if is_second else at, []).append(block)
+    return titles
+
+
+def _chapter_level(levels: dict[int, int], numbers: dict[int, Number | None]) -> int:
+    """The highest level that is used twice, unless it has the parts that the chapters are in."""
+    uses = Counter(levels.values())
+    highest = min((level for level in uses if uses[level] > 1), default=min(uses, default=0))
+    labelled = [(level, number) for at, level in levels.items() if (number := numbers[at]) and number.label]
+    parts = Counter(level for level, number in labelled if number.is_part)
+    named = Counter(level for level, number in labelled if not number.is_part)
+    if of_chapters := [level for level in named if named[level] > 1]:
+        return max(highest, min(of_chapters))
+    if 2 * parts[highest] > uses[highest]:
+        return min((level for level in uses if level > highest and uses[level] > 1), default=highest)
+    return highest

@@ -25,38 +25,50 @@ class _Entry(NamedTuple):
     has_page: bool
 
 
+class _Seen:
+    """Where each title, and each heading's number, first and last stands."""
+
+    def __init__(self, blocks: list[Block]) -> None:
+        self.titles = [""] * len(blocks)
+        self._first: dict[object, int] = {}
+        self._last: dict[object, int] = {}
+        for at, block in enumerate(blocks):
+            if len(block.text) <= _LONGEST_ENTRY:
+                entry = _entry(block.text, paged=False)
+                self.titles[at] = entry.title
+                for key in filter(None, (entry.title, block.level and entry.number)):
+                    self._first.setdefault(key, at)
+                    self._last[key] = at
+
+    def after(self, key: object, at: int) -> bool:
+        return self._last.get(key, at) > at
+
+    def before(self, key: object, at: int) -> bool:
+        return self._first.get(key, at) < at
+
+
 def remove(blocks: list[Block], left_out: LeftOut) -> list[Block]:
     """Returns the later blocks that the entries name."""
-    titles = [""] * len(blocks)
-    last: dict[object, int] = {}  # where each title and each number is last seen
-    for at, block in enumerate(blocks):
-        if len(block.text) <= _LONGEST_ENTRY:
-            entry = _entry(block.text, paged=False)
-            titles[at], last[entry.title] = entry.title, at
-            if block.level:
-                last[entry.number] = at
-    last[""] = last[None] = -1
+    seen = _Seen(blocks)
     wanted: set[str] = set()
     named, next_start = [], 0
     for at, block in enumerate(blocks):
         if at >= next_start:
             is_named = _NAME.fullmatch(block.text.partition("\n")[0]) is not None
-            end, listed, links = _run(blocks, at, is_named, last)
+            end, listed, links = _run(blocks, at, is_named, seen)
             next_start = end
-            if _is_list(listed, links, end, is_named, last) or (is_named and _is_bare(blocks, at)):
+            if _is_list(listed, links, end, is_named, seen) or (is_named and _is_bare(blocks, at)):
                 left_out["Contents lists"] += not at or bool(blocks[at - 1].text)  # or it goes on
                 wanted.update(entry.title for entry in listed if entry.title)
                 for each in blocks[at:end]:
                     each.text, each.chapter = "", None
-        if block.text and titles[at] in wanted:
-            wanted.remove(titles[at])
+        if block.text and seen.titles[at] in wanted:
+            wanted.remove(seen.titles[at])
             named.append(block)
     return named
 
 
-def _run(
-    blocks: list[Block], start: int, is_named: bool, last: dict[object, int]
-) -> tuple[int, list[_Entry], int]:
+def _run(blocks: list[Block], start: int, is_named: bool, seen: _Seen) -> tuple[int, list[_Entry], int]:
     """The end of the blocks from `start` on that could be a list, its entries, and how many are links."""
     listed: list[_Entry] = []
     end, links = start, 0
@@ -79,8 +91,9 @@ def _run(
             entry
             for entry in entries
             if block.is_link
-            or last.get(entry.number, -1) > at
-            or (is_named and (last.get(entry.title, -1) > at or entry.has_page))
+            or seen.after(entry.number, at)
+            or (is_named and (seen.after(entry.title, at) or entry.has_page))
+            or (is_named and seen.before(entry.title or entry.number, start))  # in a list at the end
         ]
         if 2 * len(known) >= len(entries):
             end, links = at + 1, links + block.is_link * len(lines)
@@ -90,11 +103,12 @@ def _run(
     return end, listed, links
 
 
-def _is_list(listed: list[_Entry], links: int, end: int, is_named: bool, last: dict[object, int]) -> bool:
+def _is_list(listed: list[_Entry], links: int, end: int, is_named: bool, seen: _Seen) -> bool:
     """With no name above it, it must count on or be links, and most of its titles must come again."""
-    again = sum(last.get(entry.title or entry.number, -1) >= end for entry in listed)
+    again = sum(seen.after(entry.title or entry.number, end - 1) for entry in listed)
     if is_named:
-        return len(listed) > 1 and bool(links or again or any(entry.number for entry in listed))
+        is_of_headings = any(entry.number or seen.before(entry.title, end - len(listed)) for entry in listed)
+        return len(listed) > 1 and bool(links or again or is_of_headings)
     counts_on = any(
         one.number and other.number == (one.number[0], _next(one.number[1]))
         for one, other in itertools.pairwise(listed)
@@ -126,5 +140,6 @@ def _entry(line: str, paged: bool) -> _Entry:
         found = None
     title = found.title if found else line
     shorter = _PAGE.sub("", title) if paged else title
+    shorter = "" if paged and found and title.isdecimal() else shorter
     number = found and (found.is_part, found.written.lower() if found.value is None else found.value)
     return _Entry(number or None, _NOT_WORD.sub("", shorter).casefold(), shorter != title)

@@ -30,10 +30,12 @@ def is_sentence(text: str) -> bool:
     return is_closed(text) and len(words) > 2 and 2 * sum(word[0].islower() for word in words) >= len(words)
 
 
-def propose(blocks: list[Block]) -> None:
+def propose(blocks: list[Block], everywhere: bool) -> None:
+    """Where a table of contents says that a chapter starts, there is no doubt left to `confirm`."""
     for block in blocks:
-        if not block.is_note and may_be_heading(block.text):
-            block.level = UNSURE
+        is_open = (everywhere or block.chapter) and not (block.level or block.is_note or block.is_item)
+        if is_open and may_be_heading(block.text):
+            block.level = UNSURE if everywhere else CHAPTER
 
 
 def confirm(blocks: list[Block], listed: list[Block]) -> None:

@@ -96,6 +96,8 @@ def numbers(headings: Sequence[str]) -> list[Number | None]:
         form = each.is_set_off, each.written.isdecimal()
         if (each.value - 1, *form) in values or (each.value + 1, *form) in values:
             return True
+        if len(each.written) > 1 and {(each.value + step, True, False) for step in (-1, 1)} & values:
+            return True
         if each.written.isdecimal():
             return (each.is_set_off or each.written[0] == "0") and len(each.written) < 3
         if not _looks_roman(each) or (len(each.written) == 1 and lettered):

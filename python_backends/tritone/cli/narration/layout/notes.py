@@ -3,6 +3,7 @@
 import itertools
 import re
 
+from tritone.cli.narration.document import has_words
 from tritone.cli.narration.layout.blocks import Block, LeftOut
 
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
@@ -10,9 +11,10 @@ _LEVEL = str.maketrans(_RAISED, "0123456789")
 _SIGN = (
     r"[\[{［〔【](?P<bracketed>(?:[注註] ?)?\d{1,3}|[A-Za-z]|[*†‡]{1,3}|\^[^\[\]\s]{1,40})[\]}］〕】]"
     rf"|(?P<raised>[{_RAISED}]++)"
+    r"|(?P<bare>[①-⑳†‡]|\*{1,3}+|\(\d{1,3}\))"  # these have other uses, so they need a note to point to
 )
 _MARK = re.compile(rf"(?P<space> ?)(?:{_SIGN})")
-_LABEL = re.compile(rf"(?:{_SIGN})(?:[.:]?\s++|(?<=[］〕】]))")
+_LABEL = re.compile(rf"(?:{_SIGN})(?:[.:]?\s++|(?<=[］〕】①-⑳])|(?=[\u3040-\u9fff]))")
 _FOOTNOTE = "footnote|note|fußnote|fussnote|anmerkung|voetnoot|nota|przypis|примечание|сноска"
 _BRACKETED_NOTE = re.compile(rf"\*?\[(?:{_FOOTNOTE})(?: (\w{{1,4}}))? ?:\s*+", re.I)
 _HEADING = re.compile(
@@ -21,7 +23,10 @@ _HEADING = re.compile(
     re.I,
 )
 # An exponent follows a number, a variable, a bracket or a unit. A mark follows a word or a sentence.
-_WORD_END = re.compile(r"(?:[^\W\d_]{4}|[\u3040-\u9fff\uac00-\ud7a3]|[.,;:!?\"'”’»«“。，！？]|\b[12]\d{3})$")
+_WORD_END = re.compile(
+    r"(?:[^\W\d_]{3}(?<!\bsin)(?<!\bcos)(?<!\btan)(?<!\blog)|[\u3040-\u9fff\uac00-\ud7a3]|[.,;:!?\"'”’»«“。，！？])$"
+)
+_SHORT_WORD_OR_YEAR = re.compile(r"(?:[^\W\d_]{2}|\b(?:1[1-9]|20)\d\d)$")
 _MEASURE = re.compile(r"\d ?[^\W\d_]+$")
 _LONGEST_NOTE = 30  # paragraphs
 
@@ -53,16 +58,18 @@ def _find_notes(blocks: list[Block], left_out: LeftOut) -> set[str]:
             _mark_to_bracket(blocks[at : at + _LONGEST_NOTE], opening.end())
         elif (label := _LABEL.match(block.text)) and not block.level:
             name = _name(label)
+            if not has_words(block.text[label.end() :]):
+                continue
             if name in pointed or name[0] == "^" or block.is_note:
                 lines = block.text.split("\n")  # notes may follow each other with no blank line
                 found = [_LABEL.match(line) for line in lines]
                 labels.update(_name(each) for each in found if each)
                 cut = (line[each.end() if each else 0 :] for line, each in zip(lines, found, strict=True))
                 block.text, block.is_note = "\n".join(cut), True
-            elif name.isdecimal():
+            elif name.isdecimal() and label["raised"]:  # a verse's
                 block.text = block.text[label.end() :]
                 left_out["Line numbers"] += 1
-        pointed.update(map(_name, _MARK.finditer(block.text)))
+        pointed.update(_name(each) for each in _MARK.finditer(block.text) if _could_point(each))
     return labels
 
 
@@ -80,17 +87,30 @@ def _mark_to_bracket(blocks: list[Block], label_end: int) -> None:
 
 
 def _name(sign: re.Match[str]) -> str:
-    return sign["bracketed"] or sign["raised"].translate(_LEVEL)
+    return sign["bracketed"] or sign["bare"] or sign["raised"].translate(_LEVEL)
+
+
+def _could_point(found: re.Match[str]) -> bool:
+    """A bare sign must end a word. A star must also be the only one, or it closes emphasis."""
+    if not found["bare"]:
+        return True
+    text, start = found.string, found.start()
+    is_emphasis = "*" in found[0] and (text.find("*", found.end()) >= 0 or text.find("*") < start)
+    return start > 0 and not (found["space"] or text[start - 1] == "\n" or is_emphasis)
 
 
 def _is_mark(found: re.Match[str], labels: set[str]) -> bool:
     name, start = _name(found), found.start()
     before, after = found.string[max(start - 16, 0) : start], found.string[found.end() : found.end() + 1]
+    if found["bare"]:
+        return name in labels and _could_point(found)
     if found["raised"]:
         if found["space"] or after in ("/", "⁄") or (name in ("2", "3") and _MEASURE.search(before)):
             return False
-        short_word = name in labels and re.search(r"[^\W\d_]{2}$", before)
-        return bool(_WORD_END.search(before) or short_word)
+        is_likely = name in labels or (name not in ("2", "3") and not before[-1:].isdecimal())
+        return bool(_WORD_END.search(before) or (is_likely and _SHORT_WORD_OR_YEAR.search(before)))
+    if name in labels and name[0] == "^":
+        return True
     if after == "(":  # a link in Markdown
         return False
     if name.isalpha():  # editors put letters in brackets too, as in "[T]he"

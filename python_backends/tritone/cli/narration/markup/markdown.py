@@ -20,6 +20,7 @@ _NOTE = "\1"
 _NOTE_LABEL = re.compile(r"^( {0,3})\[\^[^\[\]\s]++\]:[ \t]*+", re.M)
 _END_TAG = re.compile(r"</([a-zA-Z][\w:.-]*+)|(-->)")
 _UNSEEN = {"script", "style", "title", "template", "textarea", "nav", "svg", "math", "case", "pre"}
+_NAMED_IF_BARE = (_UNSEEN | tree.VOID) - {"math", "br", "wbr", "break"}
 _LINK_TARGET = re.compile(r"\[[^\]]*+\]:\s*+(?:$|<|\S*?[/#]|\S*?[.:@]\w)")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-|: \t]++")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
@@ -136,7 +137,7 @@ def _mend_inline(tokens: list[Token]) -> None:
                     unclosed[name].pop()
                 elif name not in tree.BLOCKS | tree.VOID:
                     token.type = "text"
-            elif name in _UNSEEN - {"math"} and not tag[3]:
+            elif name in _NAMED_IF_BARE and not tag[3]:
                 token.type = "text"
             elif name not in tree.VOID and not tag[3].endswith("/"):
                 unclosed[name].append(token)

@@ -5,6 +5,7 @@ import re
 
 from tritone.cli.narration import layout
 from tritone.cli.narration.document import PAUSE, Document, language_code, one_line
+from tritone.cli.narration.layout import headings
 from tritone.cli.narration.layout.blocks import Block, LeftOut, check_count
 from tritone.cli.narration.markup import formulas, silence, styles
 from tritone.cli.narration.markup.tree import BLOCKS, HEADINGS, Element, Tree
@@ -22,7 +23,10 @@ _STACKED = re.compile("([⁰¹²³⁴-⁹]{1,9})[/⁄]([₀-₉]{1,9}|[0-9]{1,9}
 _LEVEL = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉", "0123456789" * 2)
 _NOTES = {"footnote", "footnotes", "endnote", "endnotes", "rearnote", "rearnotes"}
 _INITIAL = re.compile(r"[\"'“‘«„¿¡]?[^\W\d_]['’]?")
-_DROP_CAP = re.compile(r"drop|initial|lettrine", re.I)
+_DROP_CAP = re.compile(r"drop[-_ ]?cap|initiale?\b|lettrine|\bletter \w$", re.I)
+_NAMED_LETTER = re.compile(r"\b([^\W\d_])\W?$")  # as in "Drop cap T"
+_FILE_LETTER = re.compile(r"(?<![^\W_])([^\W\d_])\.(?:png|jpe?g|gif|svg)\b")
+_NEW_WORD = re.compile(r"[^\W\d_a-z](?:[^\W\dA-Z_]|[A-Z]* \w)")
 
 
 def read_html(source: str, left_out: LeftOut | None = None) -> Document:
@@ -58,7 +62,7 @@ class Page:
         self.note_links: list[tuple[str, int]] = []  # each mark's href, and its block
         self._tree, self._left_out = tree, left_out
         own = styles.sheet("".join(tree.short_text(each, 1 << 20) or "" for each in tree.find("style")))
-        self._sheets = [sheet for sheet in (*(sheets or ()), own) if sheet]
+        self._styles = styles.Styles([*(sheets or ()), own])
         self._words: list[str] = []
         self._size = self._linked = 0  # characters in `_words`, and those of them in links
         self._initial = ""  # the letter of a picture, which waits for the rest of its word
@@ -83,7 +87,7 @@ class Page:
         if name in BLOCKS:
             self._at_edge(element)
         self._add_anchors(element)
-        reason = silence.reason(self._tree, element, self._sheets, self._inside["note"] > 0)
+        reason = silence.reason(self._tree, element, self._styles, self._inside["note"] > 0)
         if reason is not None:
             self._leave_out(element, reason)
             return False
@@ -130,6 +134,7 @@ class Page:
 
     def _count_in(self, element: Element, step: int) -> None:
         name, inside = element.name, self._inside
+        self._styles.count_in(element, step)
         if name in ("pre", "code"):
             inside[name] += step
         elif name == "a":
@@ -161,11 +166,8 @@ class Page:
             return f" {formulas.mathml(self._tree, element)}"
         if element.name not in ("sup", "sub") or not (text := self._tree.short_text(element)):
             return None
-        if any(self._tree.find("a", "span", within=element)) and (element.name == "sub" or text.isdecimal()):
-            inner = self._tree.find("a", "span", within=element)
-            if any(silence.reason(self._tree, each, self._sheets, True) is not None for each in inner):
-                return None
-        elif any(self._tree.find("a", within=element)):
+        inner = self._tree.find("a", "span", within=element)
+        if any(silence.reason(self._tree, each, self._styles, in_note=True) is not None for each in inner):
             return None
         if element.name == "sub":
             return element.get("alias") or formulas.lowered(text)
@@ -177,8 +179,13 @@ class Page:
     def _add_picture(self, picture: Element) -> None:
         """A picture is read if it stands for a letter, or is all of a heading."""
         alt = one_line(picture.get("alt"))
-        is_initial = len(alt) < 4 and _DROP_CAP.search(picture.get("class") + picture.get("src"))
-        if alt and (is_initial or _INITIAL.fullmatch(alt)):
+        if _DROP_CAP.search(described := f"{picture.get('class')} {picture.get('src')[-80:]} {alt}"):
+            letter = _NAMED_LETTER.search(alt) or _FILE_LETTER.search(described)
+            alt = alt if 0 < len(alt) < 4 else letter[1].upper() if letter else ""
+            is_letter = bool(alt)
+        else:
+            is_letter = _INITIAL.fullmatch(alt) is not None
+        if is_letter:
             if self._size:
                 self._add_text(alt)
             else:
@@ -195,6 +202,12 @@ class Page:
             is_word = self._initial[-1] in "AIOYÀ" and text[0] == " " and word[0].islower()
             text = word if word.startswith(self._initial) else self._initial + " " * is_word + word
             self._initial = ""
+        if self._heading and 0 < self._size < 20 and len(self._words) < 9 and _NEW_WORD.match(text):
+            # A style sheet often puts a heading's number, in a span, on a line of its own.
+            written = "".join(self._words).lstrip()
+            number = headings.number(written.rstrip())
+            is_whole = self._size > 1 or written.isdecimal() or not text.isupper()
+            self._words += [_LINE] if number and not number.title and is_whole and written[-1] != " " else []
         first, *others = _BLANK_LINE.split(text) if self._inside["pre"] else [text]
         self._add_words(first)
         for paragraph in others:

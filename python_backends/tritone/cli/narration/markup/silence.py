@@ -2,7 +2,7 @@
 
 import re
 
-from tritone.cli.narration.markup import styles
+from tritone.cli.narration.markup.styles import Styles
 from tritone.cli.narration.markup.tree import BLOCKS, Element, Tree
 
 UNSEEN = ""  # no reader sees it, so it is not worth a message
@@ -28,7 +28,7 @@ _BACKLINK = re.compile(
 )
 
 
-def reason(tree: Tree, element: Element, sheets: list[styles.Sheet], in_note: bool) -> str | None:
+def reason(tree: Tree, element: Element, styles: Styles, in_note: bool) -> str | None:
     """None if it is read. One that is never closed is read, since it would hide the rest of the page."""
     if not element.is_closed:
         return None
@@ -37,7 +37,7 @@ def reason(tree: Tree, element: Element, sheets: list[styles.Sheet], in_note: bo
     if element.name == "pre" and _is_code(tree, element):
         return "Code blocks"
     if not element.attributes:
-        return None
+        return HIDDEN if styles.hides(element) else None
     roles, classes, text = element.roles, element.get("class"), tree.short_text(element)
     if "toc" in roles:
         return CONTENTS
@@ -54,7 +54,7 @@ def reason(tree: Tree, element: Element, sheets: list[styles.Sheet], in_note: bo
             return "Line numbers"
     if text and element.name not in BLOCKS and _is_note_sign(tree, element, text, in_note):
         return NOTE_MARK
-    return HIDDEN if styles.is_hidden(element, sheets) else None
+    return HIDDEN if styles.hides(element) else None
 
 
 def _is_code(tree: Tree, pre: Element) -> bool:

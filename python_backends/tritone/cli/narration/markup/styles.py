@@ -1,15 +1,26 @@
-"""Which elements a page's CSS hides. A rule that depends on more than the element itself hides nothing."""
+"""Which elements a page's CSS hides, by selectors of names, classes, ids and ancestors."""
 
 import re
+from collections import Counter
+from typing import NamedTuple
 
 from tritone.cli.narration.markup.tree import Element
-
-Sheet = dict[str, bool]  # whether each selector hides or shows
 
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.S)
 _PIECE = re.compile(r"([^{}]*+)([{}]|\Z)")
 _SETTING = re.compile(r"(?<![\w-])(?:display|visibility)\s*+:\s*+([\w-]++)", re.I)
-_SELECTOR = re.compile(r"(?:[a-zA-Z]\w*+)?[.#][\w-]++")
+_SELECTOR = re.compile(r"[\w\s.#-]{1,200}")
+_TRAIT = re.compile(r"[.#]?[\w-]++")
+_MOST_RULES = 16  # for one trait
+
+
+class Rule(NamedTuple):
+    own: set[str]  # traits, such as "p", ".draft" and "#intro"
+    inherited: list[str]  # those of its ancestors
+    hides: bool
+
+
+Sheet = dict[str, list[Rule]]  # by one of the rule's own traits
 
 
 def sheet(css: str) -> Sheet:
@@ -19,25 +30,48 @@ def sheet(css: str) -> Sheet:
         if brace == "{":
             selectors.append(text.rpartition(";")[2])
         elif selectors:
-            names, hides = selectors.pop(), _hides(text)
-            if hides is not None and not (hides and selectors):
-                found |= {
-                    name: hides for name in map(str.strip, names.split(",")) if _SELECTOR.fullmatch(name)
-                }
-    return found
+            listed, hides = selectors.pop(), _hides(text)
+            if hides is None or (hides and selectors):
+                continue
+            for selector in filter(_SELECTOR.fullmatch, map(str.strip, listed.split(","))):
+                ancestors, _, last = " ".join(selector.split()).rpartition(" ")
+                own = _TRAIT.findall(last)
+                # Any rule that shows an element wins, except one as general as `p {display: block}`.
+                if own and (hides or not selector.isalnum()):
+                    found.setdefault(own[-1], []).append(Rule(set(own), _TRAIT.findall(ancestors), hides))
+    return {trait: rules for trait, rules in found.items() if len(rules) <= _MOST_RULES}
 
 
-def is_hidden(element: Element, sheets: list[Sheet]) -> bool:
-    if (inline := _hides(element.get("style"))) is not None:
-        return inline
-    if "hidden" in element.attributes or element.get("aria-hidden") == "true":
-        return True
-    if not sheets:
-        return False
-    names = [f".{name}" for name in element.get("class").split()] + [f"#{element.get('id')}"]
-    names += [element.name + name for name in names]
-    settings = [each[name] for each in sheets for name in names if name in each]
-    return bool(settings) and all(settings)
+class Styles:
+    """Those of one page, as its elements are entered and left."""
+
+    def __init__(self, sheets: list[Sheet]) -> None:
+        self._sheets = [each for each in sheets if each]
+        self._inherited = Counter[str]()
+
+    def count_in(self, element: Element, step: int) -> None:
+        for trait in _traits(element) if self._sheets else ():
+            self._inherited[trait] += step
+
+    def hides(self, element: Element) -> bool:
+        if element.name in ("html", "body"):  # a script would show it
+            return False
+        if "style" in element.attributes and (inline := _hides(element.get("style"))) is not None:
+            return inline
+        if "hidden" in element.attributes or element.get("aria-hidden") == "true":
+            return True
+        traits = _traits(element) if self._sheets else set()
+        rules = (rule for each in self._sheets for trait in traits for rule in each.get(trait, ()))
+        found = [
+            rule.hides
+            for rule in rules
+            if rule.own <= traits and all(map(self._inherited.get, rule.inherited))
+        ]
+        return bool(found) and all(found)
+
+
+def _traits(element: Element) -> set[str]:
+    return {element.name, f"#{element.get('id')}", *(f".{name}" for name in element.get("class").split())}
 
 
 def _hides(declarations: str) -> bool | None:

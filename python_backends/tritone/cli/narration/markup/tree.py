@@ -30,6 +30,7 @@ TAG = re.compile(rf"<(/?)([a-zA-Z][\w:.-]*+)(?=[\s/>])((?:={_VALUE}|[^<>])*+)(>?
 _MARKUP = re.compile(rf"{TAG.pattern}|<!--|<!\[CDATA\[|<(?:![a-zA-Z\[]|\?)[^<>]*+>?")
 _ENDINGS = {"<!--": "-->", "<![CDATA[": "]]>"}
 _ATTRIBUTE = re.compile(r"""([^\s=/"']++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S++)))?""")
+_ENDS_PARAGRAPH = re.compile(r"[^<]*+</p>", re.I)
 _HUGE_NUMBER = re.compile(r"&(?=#\d{9})")
 _SHORT = 24  # nodes
 
@@ -101,6 +102,8 @@ class Tree:
                 if found[1]:
                     self._end_tag(name)
                 elif self._start_tag(name, found[3]) and name in _RAW and name not in missing:
+                    if self._depth("p") >= 0 and _ENDS_PARAGRAPH.match(source, at):
+                        continue  # the paragraph only names the tag
                     if end_tag := _RAW[name].search(source, at):
                         self.nodes.append(source[at : end_tag.start()])
                         at = end_tag.start()
