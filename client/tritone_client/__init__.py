@@ -23,6 +23,7 @@ from tritone_client.types import (
     SummaryOptions,
     Voice,
     VoiceInfo,
+    Word,
 )
 
 __all__ = [
@@ -46,4 +47,5 @@ __all__ = [
     "Unavailable",
     "Voice",
     "VoiceInfo",
+    "Word",
 ]

@@ -69,6 +69,8 @@ def _tensors(values: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
             yield "reference_audio", value
         elif name == "pronunciations" and not isinstance(value, str | None):
             yield name, _listing(value)
+        elif name == "word_timestamps" and not value:
+            continue  # so that a model without this input still answers
         elif value is not None:
             yield name, value
 

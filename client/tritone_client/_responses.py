@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from tritonclient.utils import deserialize_bytes_tensor, triton_to_np_dtype
 
 from tritone_client import _failures
-from tritone_client.types import Audio, Reply, Segment, Summary, Voice, VoiceInfo
+from tritone_client.types import Audio, Reply, Segment, Summary, Voice, VoiceInfo, Word
 
 
 def audio(response: Any) -> Audio:
@@ -15,7 +15,11 @@ def audio(response: Any) -> Audio:
     segments: tuple[Segment, ...] = ()
     if "segment_text" in outputs and "segment_times" in outputs:
         segments = tuple(map(Segment, outputs["segment_text"], *outputs["segment_times"].T.tolist()))
-    return Audio(outputs["audio"], int(outputs["sample_rate"][0]), segments, *outputs.get("checkpoint", ()))
+    words: list[Word] = []
+    if "word_text" in outputs and "word_times" in outputs:
+        words = list(map(Word, outputs["word_text"], *outputs["word_times"].T.tolist()))
+    [checkpoint], [alignment] = (outputs.get(name, [""]) for name in ("checkpoint", "word_alignment"))
+    return Audio(outputs["audio"], int(outputs["sample_rate"][0]), segments, checkpoint, words, alignment)
 
 
 def summary(response: Any) -> Summary:

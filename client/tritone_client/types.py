@@ -4,7 +4,7 @@ import io
 import os
 import wave
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypedDict
 
@@ -24,13 +24,24 @@ class Segment:
 
 
 @dataclass(frozen=True)
+class Word:
+    """A word as it was written, with its punctuation, and when it is heard: seconds, as for a `Segment`."""
+
+    text: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
 class Audio:
-    """Mono samples from -1 to 1, and the segments that end in them."""
+    """Mono samples from -1 to 1, and the segments and, with `word_timestamps`, the words that end in them."""
 
     samples: NDArray[np.float32]
     sample_rate: int
     segments: tuple[Segment, ...] = ()
     checkpoint: str = ""  # the fingerprint of the server's weights, from a model that gives it
+    words: list[Word] = field(default_factory=list)
+    word_alignment: str = ""  # how the words were timed: "attention", or the rougher "proportional"
 
     @property
     def seconds(self) -> float:
@@ -121,6 +132,7 @@ class _SharedOptions(_Scheduling, total=False):
     min_tokens: int
     max_tokens: int
     seed: int
+    word_timestamps: bool
 
 
 class _XttsOptions(_SharedOptions, CloningOptions, total=False):

@@ -26,6 +26,10 @@ class Grid:
         self.speed = speed
         self._scales = (1.0 / speed, config.frames_per_token, config.rate_ratio)
 
+    @property
+    def frames_per_token(self) -> float:
+        return math.prod(self._scales)
+
     def frames(self, tokens: int) -> int:
         """The length of a finished segment."""
         return self._lengths(tokens)[-1]

@@ -63,6 +63,11 @@ class Tokenizer:
         found = segments.segments(text, code, pronunciations, fits)
         return [segment._replace(tokens=tokens[segment.reading]) for segment in found]
 
+    def spelling(self, tokens: Array) -> list[str]:
+        """The letters that each token stands for. A language's tag has none."""
+        names = map(self._bpe.id_to_token, tokens.tolist())
+        return [" " if name == "[SPACE]" else "" if name[0] + name[-1] == "[]" else name for name in names]
+
     def _encode(self, reading: str, code: str) -> Array:
         text = romanize(reading, code)
         if not self._characters.issuperset(text):
