@@ -1,7 +1,9 @@
 """How far a checkpoint's word times are from wav2vec2's forced alignment of the same audio."""
 
 import argparse
+import itertools
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,11 +11,15 @@ import torch
 import torchaudio
 from transformers import AutoModelForCTC, AutoProcessor
 
+from tritone import families
 from tritone.audio.resample import resample
 from tritone.cli import launch
 from tritone.cli.bench.workload import everyday_sentences
 from tritone.core.tensors import Array
-from tritone_client import Audio, Client
+from tritone.serving.word_times import PROPORTIONAL, proportional
+from tritone.text.normalize import read
+from tritone.text.types import Segment
+from tritone_client import Audio, Client, SpeechOptions
 
 _RATE = 16_000
 
@@ -40,3 +46,55 @@ class ForcedAligner:
             for word, end in zip(spelled, ends, strict=True)
         ]
         return np.array(frames) * self._model.config.inputs_to_logits_ratio / _RATE
+
+
+def _errors(aligner: ForcedAligner, speech: Audio) -> dict[str, Array]:
+    """Each way's starts and ends, less wav2vec2's. The estimate is the server's own, for the same audio."""
+    reference = aligner.times(speech, [word.text for word in speech.words])
+    estimate = [
+        word
+        for each in speech.segments
+        for word in proportional(Segment(read(each.text, "en").text, each.text), 0, each.start, each.end)
+    ]
+    ways = {speech.word_alignment: speech.words, PROPORTIONAL: estimate}
+    return {way: np.array([(word.start, word.end) for word in words]) - reference for way, words in ways.items()}
+
+
+def _speak(client: Client, text: str, voice: str, streamed: bool) -> Audio:
+    options: SpeechOptions = {"voice": voice, "seed": 1, "word_timestamps": True}
+    if not streamed:
+        return client.speak(text, **options)
+    chunks = list(client.stream(text, **options))
+    return Audio(
+        np.concatenate([chunk.samples for chunk in chunks]),
+        chunks[0].sample_rate,
+        tuple(segment for chunk in chunks for segment in chunk.segments),
+        words=[word for chunk in chunks for word in chunk.words],
+        word_alignment=max(chunk.word_alignment for chunk in chunks),
+    )
+
+
+def main(args: argparse.Namespace) -> None:
+    with launch.server_url(args, families.default().models) as url, Client(url) as client:
+        voices = itertools.cycle(voice.name for voice in client.voices() if voice.kind == "built-in")
+        speech = [_speak(client, text, next(voices), args.stream) for text in everyday_sentences()]
+    aligner, found = ForcedAligner(args.wav2vec2), defaultdict(list)
+    for audio in speech:
+        for way, errors in _errors(aligner, audio).items():
+            found[way].append(errors)
+    print("In ms. The mean and the 95th percentile are of absolute errors, once the offset is removed.")
+    for way, sentences in found.items():
+        for edge, errors in zip(("starts", "ends"), 1000 * np.concatenate(sentences).T, strict=True):
+            spread = abs(errors - errors.mean())
+            print(
+                f"{way} {edge}, {len(errors)} words in {len(sentences)} sentences: mean {spread.mean():.0f}, "
+                f"95th percentile {np.percentile(spread, 95):.0f}, offset {errors.mean():+.0f}"
+            )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    launch.add_server_arguments(parser)
+    parser.add_argument("--stream", action="store_true", help="call xtts_stream instead of xtts")
+    parser.add_argument("--wav2vec2", default="facebook/wav2vec2-base-960h")
+    main(parser.parse_args())

@@ -80,6 +80,7 @@ class Speech:
     speed: bool = False
     pronunciations: bool = False
     transcription: bool = False
+    word_stages: tuple[str, ...] = ()  # also called for `word_timestamps`; without them, times are estimates
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import dataclasses
 import json
 import math
 import os
+import random
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
@@ -61,6 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     voices.add_argument(
         "--new-voices", action="store_true", help="send a new 6 s recording with each request"
     )
+    parser.add_argument("--word-timestamps", action="store_true", help="ask for word times with each request")
     parser.add_argument("--min-tokens", type=count, metavar="N")
     parser.add_argument("--max-tokens", type=count, metavar="N")
     parser.add_argument(
@@ -96,6 +98,8 @@ def run(args: argparse.Namespace) -> int:
         raise InvalidArgument(
             "--wer speaks each text once, so it does not go with --live, --rate, --new-voices or --mix"
         )
+    if args.word_timestamps and (args.wer or args.gateway):
+        raise InvalidArgument("--word-timestamps does not go with --wer or --gateway")
     if args.tokens_per_character and (args.min_tokens or args.max_tokens):
         raise InvalidArgument("--tokens-per-character sets --min-tokens and --max-tokens itself")
     built_in = workload.everyday_sentences if args.wer else workload.sentences
@@ -108,6 +112,7 @@ def run(args: argparse.Namespace) -> int:
         voices.append("")
     lengths = args.tokens_per_character, args.min_tokens, args.max_tokens
     options = speech_family.options(args, family) | speech_family.given(args, ["language"])
+    options |= {"word_timestamps": True} if args.word_timestamps else {}
     mix = workload.mixed(texts, args.mix, args.book_characters) if args.mix else {}
     work = workload.Workload(args.target, texts, voices, *lengths, options, mix)
 
@@ -145,10 +150,20 @@ def _measure_load(args: argparse.Namespace, family: Family, work: workload.Workl
                     client.clone(workload.synthetic_recording(seed), model=f"{family.name}_conditioning")
                     for seed in range(_VOICES)
                 )
+        alignment = _word_alignment(url, work) if args.word_timestamps else ""
         calls, client_cpu = load.run(gateway or url, work, plan)
     figures = report.summarise(calls, args.seconds, client_cpu)
     print(report.table(figures))
+    if alignment:
+        print(f"word alignment: {alignment}")
+        figures["word_alignment"] = alignment
     return dataclasses.asdict(plan) | ({"format": gateway.format} if gateway else {}) | figures
+
+
+def _word_alignment(url: str, work: workload.Workload) -> str:
+    """How the server times words, since the proportional estimate costs it next to nothing."""
+    with Client(url) as client:
+        return client.speak(**work.request(random.Random(0))).word_alignment
 
 
 def _measure_wer(args: argparse.Namespace, family: Family, work: workload.Workload) -> dict[str, Any]:

@@ -23,11 +23,11 @@ class Aligner:
         extractor: LatentExtractor,
         generate: Callable[[Tensors], Tensors],
         rows_per_pass: int,
+        heads: list[Head] | None = None,
     ) -> None:
-        """`generate` calls `xtts_gpt`."""
+        """`generate` calls `xtts_gpt`, to choose the `heads` if they are not given."""
         self._checkpoint, self._extractor, self._generate = checkpoint, extractor, generate
-        self._rows_per_pass = rows_per_pass
-        self._heads: list[Head] | None = None
+        self._rows_per_pass, self._heads = rows_per_pass, heads
 
     def heads(self, spare_voice: Array) -> list[Head]:
         """They are chosen on first use, in a built-in voice if the checkpoint has one."""

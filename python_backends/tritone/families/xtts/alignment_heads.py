@@ -32,6 +32,17 @@ def every_head(checkpoint: Checkpoint) -> list[Head]:
     return list(itertools.product(range(checkpoint.config.layers), range(checkpoint.config.heads)))
 
 
+def named(listing: str, checkpoint: Checkpoint) -> list[Head]:
+    """From the parameter `alignment_heads`, such as "12:3,14:0"."""
+    known = {f"{layer}:{head}": (layer, head) for layer, head in every_head(checkpoint)}
+    names = listing.replace(",", " ").split()
+    if unknown := [name for name in names if name not in known]:
+        raise ValueError(
+            f"the parameter alignment_heads lists LAYER:HEAD, from 0:0 to {list(known)[-1]}, not {unknown[0]!r}"
+        )
+    return [known[name] for name in dict.fromkeys(names)]
+
+
 def choose(heads: list[Head], attentions: Iterable[Array]) -> list[Head]:
     """The best of `heads`, or none. Each sentence gives [heads, audio tokens, text tokens]."""
     scores = np.mean([monotonicity(attention) for attention in attentions], 0)

@@ -33,6 +33,7 @@ FAMILY = Family(
         text_in_pieces=True,
         speed=True,
         pronunciations=True,
+        word_stages=("xtts_latents",),
     ),
     small=SmallProfile(
         groups={"xtts_conditioning": ON_CPU, "xtts_gpt": ON_OWN_GPU, "xtts_vocoder": ON_OWN_GPU},

@@ -124,6 +124,7 @@ class SpeechFields(Sampling):
     sample_rate: Annotated[int, AfterValidator(_rate)] | None = None
     pronunciations: str | None = None
     do_sample: bool = True
+    word_timestamps: bool | None = None
 
     @property
     def encoding(self) -> Encoding:
@@ -139,6 +140,8 @@ class SpeechFields(Sampling):
             raise InvalidArgument(f"pronunciations are for {families.titles_with('pronunciations')} alone")
         if self.speed == 1:  # which OpenAI's clients send to any model
             del options["speed"]
+        if self.word_timestamps:
+            options["word_timestamps"] = True
         if not self.do_sample:
             options["temperature"] = 0
         voice = self.voice if self.ref_audio is None else self.ref_audio  # OpenAI's client must send a voice

@@ -42,6 +42,8 @@ async def speech(body: SpeechRequest, service: ServiceDep) -> Response:
         if body.stream is False:
             raise InvalidArgument("stream_format sse cannot go with stream false")
         return responses.events(service.client.stream(body.input, **options), body.encoding, len(body.input))
+    if body.word_timestamps:
+        raise InvalidArgument("word_timestamps needs stream_format sse: an audio file has no place for them")
     from_auralis = isinstance(body.voice, list) and not body.stream_format  # its callers expect a whole file
     if body.stream is False or (body.stream is None and from_auralis):
         return await responses.file(await service.client.speak(body.input, **options), body.encoding)

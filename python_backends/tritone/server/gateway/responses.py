@@ -10,7 +10,7 @@ from typing import Any
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from tritone.server.gateway import encoding, errors
+from tritone.server.gateway import encoding, errors, words
 from tritone.server.gateway.encoding import Encoding
 from tritone_client import Audio, TritoneError
 
@@ -63,9 +63,12 @@ def events(chunks: AsyncGenerator[Audio, None], how: Encoding, characters: int) 
                 yield chunk
 
     async def deltas() -> AsyncGenerator[bytes, None]:
-        async with contextlib.aclosing(encoding.streamed(counted(), how)) as pieces:
+        async with contextlib.aclosing(words.with_audio(counted(), how)) as pieces:
             async for piece in pieces:
-                yield _event(type="speech.audio.delta", audio=base64.b64encode(piece).decode())
+                if isinstance(piece, bytes):
+                    yield _event(type="speech.audio.delta", audio=base64.b64encode(piece).decode())
+                else:
+                    yield _event(type="speech.audio.words", **piece)
         tokens = round(seconds * _TOKENS_PER_SECOND)
         usage = {"input_tokens": characters, "output_tokens": tokens, "total_tokens": characters + tokens}
         yield _event(type="speech.audio.done", usage=usage)

@@ -11,7 +11,7 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from tritone.server.gateway import encoding, errors
+from tritone.server.gateway import errors, words
 from tritone.server.gateway.encoding import Kind
 from tritone.server.gateway.fields import SpeechFields
 from tritone.server.gateway.guard import first_of
@@ -77,14 +77,15 @@ class _Session:
             if message.type != "input.done":
                 raise InvalidArgument("session.config can come only before the text or after input.done")
 
-        how, sent = config.encoding, 0
+        how, started, sent = config.encoding, False, 0
         options = await config.options(self._service)
         in_pieces = self._service.speaking[options["model"]].text_in_pieces
         text = pieces() if in_pieces else await self._whole(pieces())
         chunks = self._service.client.stream(text, **options)
-        async with contextlib.aclosing(encoding.streamed(chunks, how)) as audio:
+        async with contextlib.aclosing(words.with_audio(chunks, how)) as audio:
             async for data in audio:
-                if not sent:
+                if not started:
+                    started = True
                     start = {
                         "sentence_index": 0,
                         "sentence_text": "",
@@ -92,8 +93,11 @@ class _Session:
                         "sample_rate": how.rate,
                     }
                     await self._send({"type": "audio.start", **start})
-                await self._send(data)
-                sent += len(data)
+                if isinstance(data, bytes):
+                    await self._send(data)
+                    sent += len(data)
+                else:
+                    await self._send({"type": "audio.words", **data})
         if sent:
             await self._send({"type": "audio.done", "sentence_index": 0, "total_bytes": sent, "error": False})
         await self._send({"type": "session.done", "total_sentences": int(sent > 0)})

@@ -8,6 +8,7 @@ from tritone.backends.model import BlockingModel
 from tritone.core import tensors
 from tritone.core.errors import InvalidArgumentError
 from tritone.core.tensors import Array, Tensors
+from tritone.families.xtts import alignment_heads
 from tritone.families.xtts.aligner import Aligner
 from tritone.families.xtts.model.latents import Generated, LatentExtractor
 from tritone.families.xtts.prompts import Prompts
@@ -27,6 +28,7 @@ class LatentsModel(BlockingModel):
             self._extract,
             generate=lambda job: wire.call(engine, job, ["tokens", "lengths"]),
             rows_per_pass=16_384 if device.type == "cuda" else 1024,
+            heads=alignment_heads.named(instance.parameter("alignment_heads"), checkpoint) or None,
         )
 
     def answer(self, inputs: Tensors) -> Tensors:
