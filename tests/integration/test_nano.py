@@ -2,12 +2,14 @@
 
 import io
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import soundfile
 
 from support import DATA, GREEDY, ROOT, infer, metric, relative_error, serving, snr
+from support.words import edges, words_of
 from tritone.cli import main
 from tritone.cli.bench.wer import Transcriber
 from tritone.families.xtts.checkpoint import files
@@ -26,8 +28,13 @@ FOLDER = files.locate("nano").config.parent
 
 
 @pytest.fixture(scope="module")
-def nano():
-    with serving("nano", lean=True) as server:
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture(scope="module")
+def nano(home):
+    with serving("nano", lean=True, variables={"TRITONE_HOME": str(home)}) as server:
         yield server
 
 
@@ -119,3 +126,42 @@ def test_coqui_gives_the_same(nano, reference, record_property):
     audio = infer(nano, "xtts", text=case["text"], reference_audio=recordings, **GREEDY)["audio"]
     record_property("audio", decibels := snr(audio, expected["audio"]))
     assert decibels > 50
+
+
+TIMED = {"word_timestamps": True, "seed": 1}
+TOKEN_SECONDS = 1024 / 22050
+
+
+def test_words_are_timed_by_heads_that_were_found_and_kept(speaker, home):
+    """The figures are wav2vec2's forced alignment of this audio. A proportional estimate misses the pauses."""
+    audio = speaker.speak("Oh, no, the thorough neighbours paid $777 today.", temperature=0, **TIMED)
+    assert [word.text for word in audio.words] == "Oh, no, the thorough neighbours paid $777 today.".split()
+    assert audio.word_alignment == "attention"
+    assert [word.start for word in audio.words] == pytest.approx(STARTS, abs=0.12)
+    assert [json.loads(file.read_bytes()) for file in home.glob("alignment-heads/*")] == [[[3, 1]]]
+
+
+@pytest.mark.parametrize("speed", [0.5, 2])
+def test_word_times_follow_speed_and_pauses_and_a_stream_has_the_same(speaker, speed):
+    text = f'<break time="1s"/>{TEXTS[1]} <break time="700ms"/> {TEXTS[2]}'
+    usual, whole = (speaker.speak(text, speed=each, **TIMED) for each in (1, speed))
+    assert [word.text for word in whole.words] == f"{TEXTS[1]} {TEXTS[2]}".split()
+    for part, then, now in zip((slice(7), slice(7, None)), usual.segments, whole.segments, strict=True):
+        expected = (edges(usual.words[part]) - then.start) / speed + now.start
+        assert edges(whole.words[part]) == pytest.approx(expected, abs=0.015)
+    chunks = list(speaker.stream(text, speed=speed, **TIMED))
+    assert words_of(chunks) == whole.words and sum(bool(chunk.words) for chunk in chunks) > 2
+    assert snr(np.concatenate([chunk.samples for chunk in chunks]), whole.samples) > 60
+
+
+def test_text_in_pieces_and_other_voices_at_once_get_their_own_words(speaker):
+    def live(number):
+        pieces = [f"{word} " for word in f"{TEXTS[number]} Thank you.".split()]
+        chunks = list(speaker.stream(pieces, voice=VOICES[number % 2], **TIMED))
+        assert {chunk.word_alignment for chunk in chunks if chunk.words} == {"attention"}
+        assert [f"{word.text} " for word in words_of(chunks)] == pieces
+        return edges(words_of(chunks))
+
+    with ThreadPoolExecutor(3) as threads:
+        together = list(threads.map(live, range(3)))
+    assert together[1] == pytest.approx(live(1), abs=TOKEN_SECONDS)

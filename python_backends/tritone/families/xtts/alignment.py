@@ -40,9 +40,9 @@ def _best_step(scores: Array) -> Array:
 def monotonicity(attention: Array) -> Array:
     """From 0 to 1, how well each head's [..., audio tokens, text tokens] follows the whole text in order.
 
-    It is the mean weight on the aligned path, times the share of the text that the path dwells on. So a head
-    scores nothing for resting on one token, as many do.
+    It is the weight on the aligned path, as a mean over the audio tokens or over the text tokens, whichever
+    is less. So a head gains next to nothing by resting on one token, as many do.
     """
     path = align(attention)[..., None]
     on_path = attention * (path == np.arange(attention.shape[-1]))
-    return np.sqrt(on_path.sum(-1).mean(-1) * on_path.max(-2).mean(-1))
+    return np.minimum(on_path.sum(-1).mean(-1), on_path.max(-2).mean(-1))

@@ -1,0 +1,106 @@
+"""Word times on their way to callers. No head of the random checkpoint follows the text, so they are
+estimates here; test_nano.py has those from attention."""
+
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+from websockets.sync.client import connect
+
+from support import copy_of, infer, serving
+from support.gateway import FIXED, SPEECH
+from support.words import edges
+from tritone.cli import main
+from tritone.families.xtts.spec import FAMILY
+from tritone_client import InvalidArgument
+
+TEXT = 'It is $12. <break time="500ms"/> <b>Voilà</b> 👍'
+WORDS = ["It", "is", "$12.", "Voilà", "👍"]
+TIMED = FIXED | {"word_timestamps": True}
+
+
+@pytest.fixture(scope="module")
+def expected(client):
+    return client.speak(TEXT, **TIMED)
+
+
+def test_an_estimate_says_that_it_is_one(expected):
+    assert [word.text for word in expected.words] == WORDS and expected.word_alignment == "proportional"
+    first, second = expected.segments
+    assert edges(expected.words[:3]) == pytest.approx(np.array([0, 2, 3, 5, 6, 20]) / 21 * first.end)
+    assert expected.words[3].start == second.start == pytest.approx(first.end + 0.5)
+
+
+def test_nothing_comes_unasked(server, client):
+    assert [name for name in infer(server, "xtts", text=TEXT, **FIXED) if "word" in name] == []
+    assert client.speak(TEXT, model="xtts_ensemble", word_timestamps=False, **FIXED).words == []
+    with pytest.raises(InvalidArgument, match="xtts_ensemble has no input 'word_timestamps'"):
+        client.speak(TEXT, model="xtts_ensemble", **TIMED)
+
+
+@pytest.mark.parametrize("model", ["xtts_stream", "xtts_live"])
+def test_streams(client, expected, model):
+    assert [word for chunk in client.stream(TEXT, model=model, **TIMED) for word in chunk.words] == expected.words
+
+
+def test_chinese_has_a_word_for_each_character(client):
+    words = client.speak("你好，25个。", **TIMED | {"language": "zh"}).words
+    assert [word.text for word in words] == ["你", "好，", "25", "个。"]
+
+
+def test_mimo(mimo_server, client):
+    audio = client.speak("Two words.", model="mimo", word_timestamps=True, seed=1, min_tokens=4, max_tokens=6)
+    assert [word.text for word in audio.words] == ["Two", "words."] and audio.word_alignment == "proportional"
+    assert 0 == audio.words[0].start < audio.words[1].start < audio.words[1].end <= audio.seconds
+
+
+def test_server_sent_events(web, expected):
+    body = {"input": TEXT, "response_format": "mp3", **TIMED}
+    lines = web.post(SPEECH, json=body | {"stream_format": "sse"}).text.split("\n\n")[:-1]
+    events = [json.loads(line.removeprefix("data: ")) for line in lines]
+    timed = [event for event in events if event["type"] == "speech.audio.words"]
+    assert [word for event in timed for word in event["words"]] == list(map(dataclasses.asdict, expected.words))
+    assert {event["alignment"] for event in timed} == {"proportional"}
+    assert [event["type"] for event in events[-2:]] == ["speech.audio.delta", "speech.audio.done"]
+    refused = web.post(SPEECH, json=body)
+    assert refused.status_code == 400 and "stream_format sse" in refused.text
+
+
+def test_the_websocket(gateway):
+    with connect(gateway.socket_url, proxy=None) as websocket:
+        websocket.send(json.dumps({"type": "session.config", **TIMED}))
+        for kind in ("input.text", "input.done", "session.close"):
+            websocket.send(json.dumps({"type": kind, "text": TEXT if kind == "input.text" else ""}))
+        start, *timed, done, _ = [json.loads(message) for message in websocket if isinstance(message, str)]
+    assert (start["type"], done["type"]) == ("audio.start", "audio.done")
+    assert {(message["type"], message["alignment"]) for message in timed} == {("audio.words", "proportional")}
+    assert [word["text"] for message in timed for word in message["words"]] == WORDS
+
+
+def test_the_benchmark_says_how_words_were_timed(server, capsys):
+    flags = ["--word-timestamps", "--seconds=1", "--warmup=0.1", "--max-tokens=4", "--voice="]
+    assert main(["bench", f"--url={server.address.grpc_url}", *flags]) == 0
+    assert "word alignment: proportional" in capsys.readouterr().out
+
+
+@pytest.mark.long
+def test_the_stage_takes_named_heads_and_checks_its_voices(server):
+    voice = infer(server, "xtts_conditioning", voice="")["gpt_cond_latent"]
+    given = {"align": True, "text_tokens": [5, 6, 7], "text_lengths": [2, 1], "tokens": [1] * 7, "lengths": [3, 4]}
+    given["gpt_cond_latent"] = np.concatenate([voice, -voice])
+    assert infer(server, "xtts_latents", **given, voice_index=[1, 0])["heads"].size == 0
+    with copy_of(server, "xtts_latents", "named_xtts_latents", parameters={"alignment_heads": "1:0"}) as name:
+        found = infer(server, name, **given, voice_index=[1, 0])
+        assert found["heads"].tolist() == [[1, 0]] and found["alignment"].shape == (7,)
+        for wrong, cause in [([0, 2], "must count"), ([-1, 1], "must count"), ([0, 1, 1], "one a sequence")]:
+            with pytest.raises(Exception, match=f"voice_index.*{cause}"):
+                infer(server, name, **given, voice_index=wrong)
+
+
+@pytest.mark.long
+def test_a_server_without_the_stage_estimates():
+    with serving("nano", only=["xtts", *FAMILY.speech.stages], lean=True) as server:
+        outputs = infer(server, "xtts", text="Good morning.", word_timestamps=True)
+    assert outputs["word_text"].tolist() == [b"Good", b"morning."]
+    assert outputs["word_alignment"].tolist() == [b"proportional"]

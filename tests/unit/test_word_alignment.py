@@ -1,0 +1,167 @@
+"""XTTS's word times, from the attention weights to the words."""
+
+import asyncio
+
+import numpy as np
+import pytest
+import torch
+
+from support import DEVICE
+from tritone.core.errors import UnavailableError
+from tritone.families.xtts import alignment_heads
+from tritone.families.xtts.aligner import Aligner
+from tritone.families.xtts.alignment import LOOKAHEAD, align
+from tritone.families.xtts.checkpoint import Checkpoint
+from tritone.families.xtts.checkpoint.builtin_voices import builtin_voices
+from tritone.families.xtts.frames import SAMPLES_PER_FRAME, Grid
+from tritone.families.xtts.model.latents import Generated, LatentExtractor
+from tritone.families.xtts.prompts import Prompts
+from tritone.families.xtts.word_times import AlignmentClient, Spoken, WordTimer
+
+PATH = np.repeat([1, 2, 3, 5, 6, 7, 8, 9, 11], [2, 3, 1, 4, 2, 2, 1, 3, 2])
+DIAGONAL = np.eye(12, dtype=np.float32)[PATH]
+HEADS = [(3, 1), (1, 2), (3, 0)]
+
+
+@pytest.fixture(scope="module")
+def nano():
+    return Checkpoint("nano")
+
+
+@pytest.fixture(scope="module")
+def voices(nano):
+    return np.stack([voice.gpt_cond_latent for voice in builtin_voices(nano.files).values()])
+
+
+@pytest.fixture(scope="module")
+def generated(nano, voices):
+    """The longer text has the shorter audio, so each is padded somewhere."""
+
+    def one(voice, text, length):
+        tokens = nano.tokenizer.segments(text, "en")[0].tokens
+        _, [prompt] = Prompts(nano).read({"gpt_cond_latent": voices[voice], "text_tokens": tokens})
+        return Generated(voice, prompt, np.random.default_rng(length).integers(0, 500, length))
+
+    return [one(1, "Hello.", 30), one(0, "A rather longer one.", 9)]
+
+
+def test_a_stray_glance_does_not_move_the_path():
+    attention = DIAGONAL * 0.8
+    attention[7] = np.eye(12)[9]
+    attention[14] = np.eye(12)[0]
+    assert align(attention)[:14].tolist() == PATH[:14].tolist()
+    assert align(attention)[15:].tolist() == PATH[15:].tolist()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_neither_later_tokens_nor_padding_change_a_settled_position(seed):
+    attention = np.random.default_rng(seed).dirichlet(np.full(12, 0.2), 20).astype(np.float32) + DIAGONAL / 4
+    whole = align(attention)
+    assert (np.diff(whole) >= 0).all() and len(set(whole)) > 3
+    assert align(np.pad(attention, [(0, 7), (0, 5)]))[:20].tolist() == whole.tolist()
+    for tokens in range(LOOKAHEAD + 1, 20):
+        assert align(attention[:tokens])[:-LOOKAHEAD].tolist() == whole[: tokens - LOOKAHEAD].tolist()
+
+
+def test_only_heads_that_follow_the_whole_text_are_chosen():
+    resting, even = np.eye(12)[[0] * 20], np.full((20, 12), 1 / 12)
+    attention = np.stack([resting, DIAGONAL * 0.85, even, DIAGONAL[::-1], DIAGONAL * 0.9, DIAGONAL / 2])
+    heads = [(0, head) for head in range(6)]
+    assert alignment_heads.choose(heads, [attention]) == [(0, 4), (0, 1)]
+    assert alignment_heads.choose(heads, [attention[[0, 2]]]) == []
+
+
+def test_the_choice_is_kept_for_its_checkpoint_alone(nano, checkpoint, tmp_path, monkeypatch):
+    monkeypatch.setenv("TRITONE_HOME", str(tmp_path))
+    assert alignment_heads.cached(nano, list) == []
+    assert alignment_heads.cached(nano, lambda: [(1, 1)]) == [(1, 1)]
+    assert alignment_heads.cached(nano, lambda: [(2, 2)]) == [(1, 1)]
+    [file] = tmp_path.glob("*/*.json")
+    assert alignment_heads.cached(checkpoint, lambda: [(0, 1)]) == [(0, 1)]
+    for damaged in ("[[1, ", "[[99, 0]]", "7"):
+        file.write_text(damaged)
+        assert alignment_heads.cached(nano, lambda: [(2, 2)]) == [(2, 2)]
+    monkeypatch.setenv("TRITONE_HOME", str(file))  # nothing can be written below a file
+    assert alignment_heads.cached(nano, lambda: [(3, 3)]) == [(3, 3)]
+
+
+def test_an_operator_can_name_the_heads(nano):
+    assert alignment_heads.named("3:1, 4:0", nano) == [(3, 1), (4, 0)]
+    with pytest.raises(ValueError, match="from 0:0 to 6:3, not '7:0'"):
+        alignment_heads.named("3:1,7:0", nano)
+
+
+def attention_in_the_model(extractor, voice, one, head):
+    """From the queries and keys of the ordinary pass."""
+    seen, model = [], extractor._model
+    with model.h[head[0]].attn.attend.register_forward_pre_hook(lambda _, given: seen.extend(given)):
+        extractor(voice, [one.prompt], [one.tokens])
+    query, key = (x[0].unflatten(-1, (4, -1))[:, head[1]] for x in seen[:2])
+    mask = torch.full((one.rows, one.rows), -torch.inf, device=DEVICE).triu(1)
+    return (query @ key.T / 8 + mask).softmax(-1)[len(one.prompt) - 1 :, len(voice) : len(one.prompt) - 1]
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.float16, 0.03)])
+def test_a_batch_gives_the_attention_that_the_model_used(nano, voices, generated, dtype, tolerance):
+    exact, extractor = (LatentExtractor(nano, DEVICE, each) for each in (torch.float32, dtype))
+    extractor._model.h[4] = extractor._model.h[3].mlp = None  # nothing above the last head is run
+    attention = extractor.text_attention(voices, generated, HEADS)
+    expected = torch.zeros_like(attention)
+    for row, one in enumerate(generated):
+        for number, head in enumerate(HEADS):
+            own = attention_in_the_model(exact, voices[one.voice], one, head)
+            expected[row, number, : len(own), : own.shape[1]] = own
+    assert expected.max() > 0.5 and (attention - expected).abs().max() < tolerance
+
+
+def test_alignments_are_the_same_in_one_pass_or_many(nano, voices, generated):
+    extractor = LatentExtractor(nano, DEVICE, torch.float32)
+    alone, together = (Aligner(nano, extractor, None, rows)(voices, generated[::-1], HEADS) for rows in (1, 999))
+    assert [len(path) for path in alone] == [9, 30]
+    assert [path.tolist() for path in alone] == [path.tolist() for path in together]
+
+
+@pytest.mark.parametrize("speed", [0.25, 1, 1.7])
+def test_each_word_comes_once_with_the_audio_in_which_it_ends(nano, speed):
+    [segment], grid = nano.tokenizer.segments("Pay $2, é 👍 now.", "en"), Grid(nano.config, speed)
+    spelling = nano.tokenizer.spelling(segment.tokens)
+    assert "".join(spelling) == "pay two dollars, e now." and len(spelling) == 24
+    path = np.repeat(np.arange(24), 2)  # a letter takes two tokens, and the language's tag comes first
+    whole = WordTimer(segment, spelling, grid, 24_000).take(path, grid.frames(48), True)
+    assert [word.text for word in whole] == ["Pay", "$2,", "é", "👍", "now."]
+    letters = np.array([word[1:] for word in whole]) * speed * 22050 / 1024 / 2 - 1
+    assert letters.round(2).tolist() == [[0, 3], [4, 15], [17, 18], [18, 18], [19, 22]]
+
+    timer, streamed, sent = WordTimer(segment, spelling, grid, 24_000), [], 0
+    for tokens in range(LOOKAHEAD + 1, 49):
+        stop = grid.frames(48) if tokens == 48 else timer.settled_frames(tokens)
+        words = timer.take(path[:tokens], stop, tokens == 48)
+        assert all(sent < round(word.end * 24_000) / SAMPLES_PER_FRAME <= stop for word in words)
+        streamed, sent = streamed + words, stop
+    assert streamed == whole
+
+
+def test_words_that_were_cut_off_have_no_length(nano):
+    [segment], grid = nano.tokenizer.segments("One two three", "en"), Grid(nano.config, 1)
+    timer = WordTimer(segment, nano.tokenizer.spelling(segment.tokens), grid, 24_000)
+    _, two, three = timer.take(np.arange(7), grid.frames(7), True)
+    assert two.start < two.end == three.start == three.end == grid.frames(7) * SAMPLES_PER_FRAME / 24_000
+
+
+async def test_requests_share_a_call_and_a_voice_is_sent_once(voices, capsys):
+    calls, (lj, john) = [], voices
+
+    async def stage(inputs, outputs):
+        calls.append(inputs)
+        if len(calls) > 1:
+            raise UnavailableError("xtts_latents did not answer")
+        return {"alignment": inputs["tokens"]}
+
+    client = AlignmentClient(stage)
+    work = [Spoken(voice, np.int32([5]), np.int32([n] * n)) for n, voice in enumerate([lj, john, lj], 1)]
+    paths = await asyncio.gather(*(client.align(each, 0) for each in work))
+    assert [path.tolist() for path in paths] == [[1], [2, 2], [3, 3, 3]]
+    assert calls[0]["voice_index"].tolist() == [0, 1, 0]
+    assert np.array_equal(calls[0]["gpt_cond_latent"], np.concatenate(voices))
+    assert [await client.align(work[0], 0) for _ in range(2)] == [None, None]
+    assert capsys.readouterr().err.count("proportional: xtts_latents did not answer") == 1
