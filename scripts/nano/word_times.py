@@ -16,10 +16,10 @@ from tritone.audio.resample import resample
 from tritone.cli import launch
 from tritone.cli.bench.workload import everyday_sentences
 from tritone.core.tensors import Array
-from tritone.serving.word_times import PROPORTIONAL, proportional
+from tritone.serving.word_times import PROPORTIONAL, WordTime, proportional
 from tritone.text.normalize import read
 from tritone.text.types import Segment
-from tritone_client import Audio, Client, SpeechOptions
+from tritone_client import Audio, Client, SpeechOptions, Word
 
 _RATE = 16_000
 
@@ -56,8 +56,10 @@ def _errors(aligner: ForcedAligner, speech: Audio) -> dict[str, Array]:
         for each in speech.segments
         for word in proportional(Segment(read(each.text, "en").text, each.text), 0, each.start, each.end)
     ]
-    ways = {speech.word_alignment: speech.words, PROPORTIONAL: estimate}
-    return {way: np.array([(word.start, word.end) for word in words]) - reference for way, words in ways.items()}
+    ways: dict[str, Sequence[Word | WordTime]] = {speech.word_alignment: speech.words, PROPORTIONAL: estimate}
+    return {
+        way: np.array([(word.start, word.end) for word in words]) - reference for way, words in ways.items()
+    }
 
 
 def _speak(client: Client, text: str, voice: str, streamed: bool) -> Audio:

@@ -133,11 +133,13 @@ TOKEN_SECONDS = 1024 / 22050
 
 
 def test_words_are_timed_by_heads_that_were_found_and_kept(speaker, home):
-    """The figures are wav2vec2's forced alignment of this audio. A proportional estimate misses the pauses."""
-    audio = speaker.speak("Oh, no, the thorough neighbours paid $777 today.", temperature=0, **TIMED)
-    assert [word.text for word in audio.words] == "Oh, no, the thorough neighbours paid $777 today.".split()
+    """The starts are those of wav2vec2's forced alignment. The proportional estimate is further off."""
+    text = "Oh, no, the thorough neighbours paid $777 today."
+    audio = speaker.speak(text, temperature=0, **TIMED)
+    assert [word.text for word in audio.words] == text.split()
     assert audio.word_alignment == "attention"
-    assert [word.start for word in audio.words] == pytest.approx(STARTS, abs=0.12)
+    starts = [0.1, 0.52, 1.0, 1.14, 1.46, 1.82, 2.16, 4.38]
+    assert [word.start for word in audio.words] == pytest.approx(starts, abs=0.12)
     assert [json.loads(file.read_bytes()) for file in home.glob("alignment-heads/*")] == [[[3, 1]]]
 
 

@@ -41,7 +41,9 @@ def test_nothing_comes_unasked(server, client):
 
 @pytest.mark.parametrize("model", ["xtts_stream", "xtts_live"])
 def test_streams(client, expected, model):
-    assert [word for chunk in client.stream(TEXT, model=model, **TIMED) for word in chunk.words] == expected.words
+    assert [
+        word for chunk in client.stream(TEXT, model=model, **TIMED) for word in chunk.words
+    ] == expected.words
 
 
 def test_chinese_has_a_word_for_each_character(client):
@@ -60,7 +62,9 @@ def test_server_sent_events(web, expected):
     lines = web.post(SPEECH, json=body | {"stream_format": "sse"}).text.split("\n\n")[:-1]
     events = [json.loads(line.removeprefix("data: ")) for line in lines]
     timed = [event for event in events if event["type"] == "speech.audio.words"]
-    assert [word for event in timed for word in event["words"]] == list(map(dataclasses.asdict, expected.words))
+    assert [word for event in timed for word in event["words"]] == list(
+        map(dataclasses.asdict, expected.words)
+    )
     assert {event["alignment"] for event in timed} == {"proportional"}
     assert [event["type"] for event in events[-2:]] == ["speech.audio.delta", "speech.audio.done"]
     refused = web.post(SPEECH, json=body)
@@ -87,7 +91,13 @@ def test_the_benchmark_says_how_words_were_timed(server, capsys):
 @pytest.mark.long
 def test_the_stage_takes_named_heads_and_checks_its_voices(server):
     voice = infer(server, "xtts_conditioning", voice="")["gpt_cond_latent"]
-    given = {"align": True, "text_tokens": [5, 6, 7], "text_lengths": [2, 1], "tokens": [1] * 7, "lengths": [3, 4]}
+    given = {
+        "align": True,
+        "text_tokens": [5, 6, 7],
+        "text_lengths": [2, 1],
+        "tokens": [1] * 7,
+        "lengths": [3, 4],
+    }
     given["gpt_cond_latent"] = np.concatenate([voice, -voice])
     assert infer(server, "xtts_latents", **given, voice_index=[1, 0])["heads"].size == 0
     with copy_of(server, "xtts_latents", "named_xtts_latents", parameters={"alignment_heads": "1:0"}) as name:

@@ -116,7 +116,9 @@ def test_a_batch_gives_the_attention_that_the_model_used(nano, voices, generated
 
 def test_alignments_are_the_same_in_one_pass_or_many(nano, voices, generated):
     extractor = LatentExtractor(nano, DEVICE, torch.float32)
-    alone, together = (Aligner(nano, extractor, None, rows)(voices, generated[::-1], HEADS) for rows in (1, 999))
+    alone, together = (
+        Aligner(nano, extractor, None, rows)(voices, generated[::-1], HEADS) for rows in (1, 999)
+    )
     assert [len(path) for path in alone] == [9, 30]
     assert [path.tolist() for path in alone] == [path.tolist() for path in together]
 

@@ -13,7 +13,9 @@ from tritone.text.words import follow, written_words
 
 def said(segment):
     words, spans = written_words(segment)
-    return [(word, segment.reading[a:b]) for word, (a, b) in zip(words, spans.round().astype(int), strict=True)]
+    return [
+        (word, segment.reading[a:b]) for word, (a, b) in zip(words, spans.round().astype(int), strict=True)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -45,7 +47,7 @@ def test_a_pronunciation_is_one_word_and_markup_is_none():
     assert said(segment) == [("Use", "use"), ("SQL", "ess cue ell"), ("now.", "now")]
 
 
-TEXTS = st.text("ab 12$.,\"(—👍é好。İ", max_size=30)
+TEXTS = st.text('ab 12$.,"(—👍é好。İ', max_size=30)
 
 
 @given(TEXTS, TEXTS, st.integers(0, 3))

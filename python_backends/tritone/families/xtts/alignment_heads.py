@@ -37,9 +37,8 @@ def named(listing: str, checkpoint: Checkpoint) -> list[Head]:
     known = {f"{layer}:{head}": (layer, head) for layer, head in every_head(checkpoint)}
     names = listing.replace(",", " ").split()
     if unknown := [name for name in names if name not in known]:
-        raise ValueError(
-            f"the parameter alignment_heads lists LAYER:HEAD, from 0:0 to {list(known)[-1]}, not {unknown[0]!r}"
-        )
+        allowed = f"LAYER:HEAD, from 0:0 to {list(known)[-1]}"
+        raise ValueError(f"the parameter alignment_heads lists {allowed}, not {unknown[0]!r}")
     return [known[name] for name in dict.fromkeys(names)]
 
 

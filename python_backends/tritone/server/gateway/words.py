@@ -12,7 +12,9 @@ from tritone_client import Audio
 Words = dict[str, Any]  # a message's fields, but for its type
 
 
-async def with_audio(chunks: AsyncGenerator[Audio, None], how: Encoding) -> AsyncGenerator[bytes | Words, None]:
+async def with_audio(
+    chunks: AsyncGenerator[Audio, None], how: Encoding
+) -> AsyncGenerator[bytes | Words, None]:
     """The pieces of `encoding.streamed`. A chunk's words come just before its audio."""
     waiting: list[Words] = []
 

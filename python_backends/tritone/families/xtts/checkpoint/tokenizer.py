@@ -65,7 +65,7 @@ class Tokenizer:
 
     def spelling(self, tokens: Array) -> list[str]:
         """The letters that each token stands for. A language's tag has none."""
-        names = map(self._bpe.id_to_token, tokens.tolist())
+        names = (self._bpe.id_to_token(token) or "[]" for token in tokens.tolist())
         return [" " if name == "[SPACE]" else "" if name[0] + name[-1] == "[]" else name for name in names]
 
     def _encode(self, reading: str, code: str) -> Array:

@@ -47,8 +47,8 @@ class LatentExtractor:
     def text_attention(self, voices: Array, generated: Sequence[Generated], heads: Sequence[Head]) -> Tensor:
         """The weight that each head gives the text as each audio token is sampled.
 
-        It is [generated, heads, audio tokens, text tokens], in float32, with the text's start and stop tokens.
-        Beyond a generation's own lengths it is zero. No layer above the last head is run.
+        It is [generations, heads, audio tokens, text tokens] in float32, padded with zeros. The text includes
+        its start and stop tokens. No layer above the last head is run.
         """
         hidden, origins = self._embed(voices, generated)
         rows, first = hidden.shape[1], self._model.voice_rows
@@ -61,6 +61,7 @@ class LatentExtractor:
         batch, last = torch.arange(len(generated), device=self._device)[:, None], max(heads)[0]
         weights: dict[Head, Tensor] = {}
         for layer, block in enumerate(self._model.h):
+            assert isinstance(block, gpt.Block)
             query, key, value = block.attn.c_attn(block.ln_1(hidden)).chunk(3, -1)
             if chosen := [head for head in heads if head[0] == layer]:
                 # Fused attention keeps no weights, so those of the chosen heads are computed again.
