@@ -143,7 +143,7 @@ def test_words_are_timed_by_heads_that_were_found_and_kept(speaker, home):
     assert [json.loads(file.read_bytes()) for file in home.glob("alignment-heads/*")] == [[[3, 1]]]
 
 
-@pytest.mark.parametrize("speed", [0.5, 2])
+@pytest.mark.parametrize("speed", [pytest.param(0.5, marks=pytest.mark.long), 2])
 def test_word_times_follow_speed_and_pauses_and_a_stream_has_the_same(speaker, speed):
     text = f'<break time="1s"/>{TEXTS[1]} <break time="700ms"/> {TEXTS[2]}'
     usual, whole = (speaker.speak(text, speed=each, **TIMED) for each in (1, speed))

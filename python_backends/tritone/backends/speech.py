@@ -4,8 +4,6 @@ import contextlib
 from abc import abstractmethod
 from collections.abc import AsyncGenerator, Iterator
 
-import numpy as np
-
 from tritone.backends.entry import EntryModel
 from tritone.backends.instance import Instance
 from tritone.backends.model import Request
@@ -14,7 +12,7 @@ from tritone.core.tensors import Tensors
 from tritone.serving import pipeline
 from tritone.serving.speech_metrics import RequestTimer, SpeechMetrics
 from tritone.serving.steps import SpeechStages, SpeechSteps
-from tritone.serving.timeline import Chunk
+from tritone.serving.timeline import Chunk, joined
 
 
 class SpeechModel(EntryModel):
@@ -52,9 +50,7 @@ class WholeModel(SpeechModel):
                 async for chunk in chunks:
                     tensors.check_audio_length(samples := samples + len(chunk.audio))
                     parts.append(chunk)
-            audio, text = np.concatenate([part.audio for part in parts]), "".join(part.text for part in parts)
-            times = [each for part in parts for each in part.times]
-            return response(Chunk(audio, text, times=times, last=True), steps, timer)
+            return response(joined(parts), steps, timer)
 
 
 class StreamModel(SpeechModel):

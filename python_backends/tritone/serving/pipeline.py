@@ -27,7 +27,7 @@ class Utterance:
     """A context manager: leaving it cancels whatever is unfinished."""
 
     def __init__(self, steps: SpeechSteps) -> None:
-        self._steps, self._timeline = steps, Timeline(steps.sample_rate)
+        self._steps, self._timeline = steps, Timeline(steps.sample_rate, steps.word_timestamps)
         self._segments = Lookahead(self._start, lambda: steps.segments_ahead)
         self._added, self._complete, self._closing_pause = asyncio.Event(), False, 0
         self._characters = 0  # of the segments that have been started

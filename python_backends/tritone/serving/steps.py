@@ -40,6 +40,7 @@ class SpeechSteps(ABC):
         """If `live`, the client plays the audio as it comes."""
         self.engine, self.sample_rate = stages.engine, stages.sample_rate
         self.inputs, self.live, self.urgency = inputs, live, Urgency.of_request(inputs, live)
+        self.word_timestamps = tensors.flag(inputs, "word_timestamps")
 
     @abstractmethod
     async def split(self, inputs: Tensors) -> list[Segment]:
@@ -66,4 +67,8 @@ class SpeechSteps(ABC):
         if chunk.times:
             outputs["segment_text"] = tensors.of_strings(each.text for each in chunk.times)
             outputs["segment_times"] = np.array([each[1:] for each in chunk.times], np.float64)
+        if chunk.words:
+            outputs["word_text"] = tensors.of_strings(each.text for each in chunk.words)
+            outputs["word_times"] = np.array([each[1:] for each in chunk.words], np.float64)
+            outputs["word_alignment"] = tensors.of_strings([chunk.word_alignment])
         return outputs

@@ -2,6 +2,7 @@
 
 from tritone.backends import live, speech
 from tritone.backends.instance import Instance
+from tritone.families.xtts import word_times
 from tritone.families.xtts.stages import open_checkpoint
 from tritone.families.xtts.steps import Stages
 from tritone.serving.vocoder import LANES
@@ -17,6 +18,7 @@ class XttsModel(speech.SpeechModel):
             conditioning=self.stage("xtts_conditioning", 8),
             engine=self.engine("xtts_gpt", latents=True),
             vocoder=self.stage("xtts_vocoder", LANES),
+            latents=self.stage("xtts_latents", word_times.CALLS),
         )
 
 

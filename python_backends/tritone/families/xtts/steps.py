@@ -1,5 +1,6 @@
 """XTTS's steps in the speech pipeline."""
 
+import asyncio
 from collections.abc import AsyncGenerator
 
 import numpy as np
@@ -12,6 +13,7 @@ from tritone.families.xtts.frames import FASTEST, SAMPLES_PER_FRAME, SLOWEST, SM
 from tritone.families.xtts.splitter import Splitter
 from tritone.families.xtts.voice import Voice
 from tritone.families.xtts.windows import WindowClient
+from tritone.families.xtts.word_times import AlignmentClient, Spoken, WordTimer
 from tritone.serving.engine_rpc.client import EngineClient
 from tritone.serving.engine_rpc.generation import Generation
 from tritone.serving.engine_rpc.messages import Shared
@@ -20,6 +22,7 @@ from tritone.serving.shared_cache import SharedCache
 from tritone.serving.stage import Call
 from tritone.serving.steps import SpeechSteps
 from tritone.serving.timeline import Chunk
+from tritone.serving.word_times import ATTENTION
 from tritone.text.types import Segment
 from tritone.voices.store import Store
 
@@ -28,13 +31,19 @@ _CACHED_VOICES = 256
 
 class Stages:
     def __init__(
-        self, checkpoint: Checkpoint, text: Call, conditioning: Call, engine: EngineClient, vocoder: Call
+        self,
+        checkpoint: Checkpoint,
+        text: Call,
+        conditioning: Call,
+        engine: EngineClient,
+        vocoder: Call,
+        latents: Call,
     ) -> None:
         self.config, self.tokenizer = checkpoint.config, checkpoint.tokenizer
         self.sample_rate = self.config.sample_rate
         self.splitter = Splitter(self.tokenizer, text, self.config.max_text_tokens)
         self.conditioning, self.engine = conditioning, engine
-        self.vocoder = WindowClient(vocoder)
+        self.vocoder, self.aligner = WindowClient(vocoder), AlignmentClient(latents)
         self.store, self.voices = Store(), SharedCache[tuple[Voice, Shared]](_CACHED_VOICES)
 
     async def voice(self, inputs: Tensors) -> tuple[Voice, Shared]:
@@ -90,16 +99,39 @@ class Steps(SpeechSteps):
     async def decode(self, generation: Generation, playback: Playback) -> AsyncGenerator[Chunk, None]:
         sent, vocoding = 0, self._stages.vocoder.latency  # `sent` is in frames
         grid = self._grid_of(playback.segment)
+        timer = self._word_timer(playback.segment, grid) if self.word_timestamps else None
         while True:
             await generation.changed()
-            if generation.finished:
-                break
-            ready = grid.stable_frames(generation.tokens) - sent
-            if ready >= SMALLEST_CHUNK and playback.wants(ready * SAMPLES_PER_FRAME, vocoding.seconds):
-                yield Chunk(await self._vocode(generation, sent, sent + ready, playback))
-                sent += ready
-        end = grid.frames(generation.tokens)
-        yield Chunk(await self._vocode(generation, sent, end, playback), ends_segment=True)
+            if finished := generation.finished:
+                stop = grid.frames(generation.tokens)
+            else:
+                stop = grid.stable_frames(generation.tokens)
+                stop = min(stop, timer.settled_frames(generation.tokens)) if timer else stop
+                ready = stop - sent
+                if ready < SMALLEST_CHUNK or not playback.wants(ready * SAMPLES_PER_FRAME, vocoding.seconds):
+                    continue
+            vocoded = self._vocode(generation, sent, stop, playback)
+            if not timer:
+                yield Chunk(await vocoded, ends_segment=finished)
+            else:
+                audio, alignment = await asyncio.gather(vocoded, self._align(generation, playback))
+                if alignment is None:
+                    timer = None  # the pipeline estimates the words that are left
+                    yield Chunk(audio, ends_segment=finished)
+                else:
+                    words = timer.take(alignment, stop, finished)
+                    yield Chunk(audio, ends_segment=finished, words=words, word_alignment=ATTENTION)
+            if finished:
+                return
+            sent = stop
+
+    def _word_timer(self, segment: Segment, grid: Grid) -> WordTimer:
+        return WordTimer(segment, self._stages.tokenizer.spelling(segment.tokens), grid, self.sample_rate)
+
+    async def _align(self, generation: Generation, playback: Playback) -> Array | None:
+        speaker, _ = self._voices[playback.segment.voice]
+        spoken = Spoken(speaker.gpt_cond_latent, playback.segment.tokens, generation.ids())
+        return await self._stages.aligner.align(spoken, playback.deadline)
 
     async def _vocode(self, generation: Generation, start: int, stop: int, playback: Playback) -> Array:
         grid, (speaker, _) = self._grid_of(playback.segment), self._voices[playback.segment.voice]
