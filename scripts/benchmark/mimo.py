@@ -26,7 +26,8 @@ from tritone.cli.bench.load import Load
 from tritone.families.base import shipped_repository
 from tritone.families.mimo.checkpoint.codec import Checkpoint
 from tritone.families.mimo.codec.spans import full_lookahead
-from tritone.server.process import Address, Server
+from tritone.server.address import Address
+from tritone.server.process import Server
 from tritone.server.repository import loading
 from tritone_client import Client
 

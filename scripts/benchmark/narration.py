@@ -17,7 +17,8 @@ import psutil
 from random_weights import xtts as random_weights
 from tritone.cli.bench.workload import sentences
 from tritone.families.base import shipped_repository
-from tritone.server.process import Address, Server
+from tritone.server.address import Address
+from tritone.server.process import Server
 from tritone.server.repository import loading
 
 _PARAGRAPH_SENTENCES, _CHAPTER_PARAGRAPHS = 5, 40

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from tritone.server.process import Address
+from tritone.server.address import Address
 from tritone_client import Client, TritoneError
 
 TRITONE = [sys.executable, "-m", "tritone"]

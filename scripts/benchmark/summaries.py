@@ -26,7 +26,8 @@ from summaries_peers import Sweep
 from summaries_workload import CASES, SIZES, Record, Workload, articles, write_checkpoint
 
 from tritone.families.base import shipped_repository
-from tritone.server.process import Address, Server
+from tritone.server.address import Address
+from tritone.server.process import Server
 from tritone.server.repository import loading
 
 # Each side's share of the time that is left when its turn comes. Tritone's includes its start.

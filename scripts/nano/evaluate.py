@@ -16,7 +16,8 @@ from tritone import families
 from tritone.cli.bench.wer import Transcriber, synthesize
 from tritone.cli.bench.workload import Workload, everyday_sentences
 from tritone.families.base import shipped_repository
-from tritone.server.process import Address, Server
+from tritone.server.address import Address
+from tritone.server.process import Server
 from tritone.server.repository import loading
 from tritone_client import Audio
 

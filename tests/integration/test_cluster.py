@@ -23,7 +23,7 @@ from support import eventually, infer, joined, recording, snr
 from support.bart import article
 from tritone.cli import main
 from tritone.server import binary
-from tritone.server.process import Address
+from tritone.server.address import Address
 from tritone_client import Client, TritoneError
 
 pytestmark = pytest.mark.long

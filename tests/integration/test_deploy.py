@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 from support import GREEDY, ROOT, eventually, metrics
-from tritone.server.process import Address
+from tritone.server.address import Address
 
 DEPLOY = ROOT / "deploy"
 

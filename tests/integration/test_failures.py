@@ -6,12 +6,13 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import psutil
 import pytest
 
-from support import ask, copy_of, eventually, joined, regions, serving, snr, stubs
-from tritone.server.process import Address
+from support import ask, copy_of, eventually, joined, paused, regions, serving, snr, stubs
+from tritone.server.address import Address
 from tritone_client import AsyncClient, Client, NotFound, TritoneError, Unavailable
 
 ENTRIES = ("xtts", "xtts_stream", "xtts_live", "xtts_ensemble")
@@ -71,6 +72,18 @@ def test_killing_a_process_under_load(own_server, victim):
     asyncio.run(run())
     assert gone(old)
     assert files and not any(file.exists() for file in files)
+
+
+@pytest.mark.parametrize("stage", ["xtts_gpt", "xtts_vocoder"])
+def test_a_stage_that_pauses_costs_only_the_wait(server, client, stage):
+    """Triton's own patience is 1 s."""
+    expected, process = client.speak(TEXT, **SETTINGS).samples, server.process
+    with ThreadPoolExecutor() as threads:
+        with paused(stubs(server, stage)):
+            call = threads.submit(client.speak, TEXT, **SETTINGS)
+            assert not wait([call], timeout=3).done
+        assert snr(call.result().samples, expected) > 60
+    assert server.process is process
 
 
 STUCK = b"""

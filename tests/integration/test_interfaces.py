@@ -16,7 +16,7 @@ import soundfile
 import tritonclient.http as triton_http
 
 from support import as_tensor, infer, joined, recording, snr
-from tritone.server.process import Address
+from tritone.server.address import Address
 from tritone_client import AsyncClient, Client, NotFound, Unavailable
 
 TRITONE = [sys.executable, "-m", "tritone_client"]

@@ -3,7 +3,8 @@
 import numpy as np
 
 from support import infer
-from tritone.server.process import Address, Server
+from tritone.server.address import Address
+from tritone.server.process import Server
 
 TYPES = {"BOOL": bool, "INT8": "i1", "INT32": "i4", "INT64": "i8", "FP16": "f2", "FP32": "f4", "FP64": "f8"}
 ECHO = """

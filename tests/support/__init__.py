@@ -24,8 +24,9 @@ from tritonclient.utils import np_to_triton_dtype
 
 from tritone import families
 from tritone.families.base import shipped_repository
+from tritone.server.address import Address
 from tritone.server.export import configurations
-from tritone.server.process import Address, Server
+from tritone.server.process import Server
 from tritone.server.repository import loading
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -159,6 +160,18 @@ def stubs(server, model=None):
     ending = f"/{model}/1/model.py" if model else "/model.py"
     children = psutil.Process(server.process.pid).children(recursive=True)
     return [child for child in children if any(part.endswith(ending) for part in child.cmdline())]
+
+
+@contextlib.contextmanager
+def paused(processes):
+    try:
+        for process in processes:
+            process.suspend()
+        yield
+    finally:
+        for process in processes:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.resume()
 
 
 def regions(server):

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 import signal
 import subprocess
 import sys
@@ -9,18 +10,20 @@ import sys
 import httpx
 import tritonclient.grpc as triton_grpc
 
-from tritone.server.process import Address
+from tritone.server.address import Address
 
 MIMO = {"mimo", "mimo_stream", "mimo_encoder", "mimo_llm", "mimo_vocoder"}
 
 
 @contextlib.contextmanager
-def serve(*flags, python=sys.executable):
+def serve(*flags, python=sys.executable, variables=None, wrapper=()):
     """Yields what the helpers of `support` take for a server, with the gateway's URL."""
     address = Address.private()
     ports = [f"--{name}-port={getattr(address, name)}" for name in ("http", "grpc", "metrics")]
-    command = [python, "-m", "tritone_client", "serve", *ports, "--api-port=0", *flags]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    command = [*wrapper, python, "-m", "tritone_client", "serve", *ports, "--api-port=0", *flags]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=os.environ | (variables or {})
+    ) as process:
         try:
             ready = next(line for line in process.stdout if line.startswith("Tritone is ready"))
             yield argparse.Namespace(address=address, process=process, api=ready.split()[-1])

@@ -17,8 +17,8 @@ from tritone.cli import launch, main
 from tritone.core.liveness import MODELS_OFF
 from tritone.families.base import shipped_repository
 from tritone.server import configs, packing
+from tritone.server.address import Address
 from tritone.server.plan import Plan
-from tritone.server.process import Address
 
 STAGES = ("conditioning", "ensemble", "gpt", "latents", "live", "stream", "text", "vocoder", "voices")
 XTTS = {"xtts", *(f"xtts_{stage}" for stage in STAGES)}

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, ClassVar, TypeVar
 
 from tritone.backends.instance import Instance
@@ -14,13 +14,26 @@ Result = TypeVar("Result")
 _DEFAULT_DUE_SECONDS = 2.0
 
 
+class _WatchedThreads(ThreadPoolExecutor):
+    def __init__(self, count: int, instance: Instance) -> None:
+        super().__init__(count, initializer=instance.use_torch)
+        self._pulse = instance.lock.pulse
+
+    def submit(self, work: Callable[..., Result], /, *arguments: Any, **named: Any) -> Future[Result]:
+        def watched() -> Result:
+            with self._pulse.work():
+                return work(*arguments, **named)
+
+        return super().submit(watched)
+
+
 class DeviceModel(ConcurrentModel):
     GPU_DTYPE: ClassVar[str] = "float16"  # unless the operator says otherwise
     THREADS: ClassVar[int] = 1
 
     def load(self, instance: Instance) -> None:
         instance.gpu_dtype = self.GPU_DTYPE
-        self.thread = ThreadPoolExecutor(self.THREADS, initializer=instance.use_torch)
+        self.thread = _WatchedThreads(self.THREADS, instance)
 
     async def on_device(self, work: Callable[..., Result], *arguments: Any) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self.thread, work, *arguments)

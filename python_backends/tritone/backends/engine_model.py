@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sys
 import traceback
 from abc import abstractmethod
 from typing import ClassVar
@@ -9,7 +10,7 @@ from typing import ClassVar
 from tritone.backends.device import DeviceModel
 from tritone.backends.instance import Instance
 from tritone.backends.model import Request
-from tritone.core import tensors
+from tritone.core import liveness, shared_memory, tensors
 from tritone.core.tensors import Tensors
 from tritone.engine.engine import Engine
 from tritone.engine.types import DecoderSpec, EngineSpec, JobWithRetries
@@ -18,6 +19,7 @@ from tritone.serving.engine_rpc.server import EngineServer
 
 _REPORT_SECONDS = 0.2
 _INT32_MAX = 2**31 - 1
+_ENOUGH_SHARED_BYTES = 1 << 30
 _METRICS = {
     "engine_running": "Sequences that vLLM is generating",
     "engine_waiting": "Sequences that wait for a slot or for KV cache",
@@ -26,6 +28,8 @@ _METRICS = {
     "engine_tokens_total": "Tokens generated",
     "engine_run_ons_total": "Sequences that were cut off because they did not stop by themselves",
     "engine_retries_total": "Sequences that were generated again for that reason",
+    "server_restarts": "Times that tritone serve has started the whole server again",
+    "server_reloads": "Times that tritone serve has loaded one model again",
 }
 
 
@@ -40,6 +44,9 @@ class EngineModel(DeviceModel):
 
     def load(self, instance: Instance) -> None:
         super().load(instance)
+        if (free := shared_memory.free_bytes()) < _ENOUGH_SHARED_BYTES:
+            warning = f"only {free >> 20} MiB of shared memory is free, so long or many requests will fail"
+            print(f"tritone: {warning}; {shared_memory.ADVICE}", file=sys.stderr, flush=True)
         options = {"dtype": instance.dtype_name, **self.ENGINE.options} | instance.options(
             self.ENGINE.parameter
         )
@@ -53,7 +60,7 @@ class EngineModel(DeviceModel):
         ]
         self._admission = self.new_admission(instance)
         self.background(self._run(instance))
-        self.background(self._report())
+        self.background(self._report(instance))
 
     async def answer(self, request: Request) -> Tensors:
         if message := messages.decode(request.inputs, json.loads(request.parameters or "{}")):
@@ -70,14 +77,15 @@ class EngineModel(DeviceModel):
             await self._server.run()
         except Exception:
             traceback.print_exc()
-            instance.lock.abandon()
+            instance.lock.abandon(traceback.format_exc())
 
-    async def _report(self) -> None:
+    async def _report(self, instance: Instance) -> None:
         server = self._server
         while True:
             await asyncio.sleep(_REPORT_SECONDS)
             server.forget_abandoned()
-            values = (*server.load, server.tokens, server.run_ons, server.retries)
+            values: tuple[float, ...] = (*server.load, server.tokens, server.run_ons, server.retries)
+            values += tuple(map(instance.lock.count, (liveness.RESTARTS, liveness.RELOADS)))
             for metric, value in zip(self._engine_metrics, values, strict=True):
                 metric.set_now(value)
 

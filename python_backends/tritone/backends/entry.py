@@ -1,10 +1,12 @@
 """What the entry models of every family have in common. They admit requests, and call the stages."""
 
+from functools import partial
 from typing import ClassVar
 
 from tritone.backends.instance import Instance
 from tritone.backends.model import ConcurrentModel
 from tritone.backends.wire import Callee
+from tritone.core import liveness
 from tritone.serving.engine_rpc.client import EngineClient
 
 _MAX_ENGINES = 64  # one poll stays open with each
@@ -20,8 +22,9 @@ class EntryModel(ConcurrentModel):
 
     def stage(self, model: str, calls: int) -> Callee:
         """A client for another model, with at most `calls` in flight."""
-        stage = Callee(self._instance.sibling(model, self.STEM), calls)
-        self.background(stage.watch(self._instance.number("stage_timeout_seconds", 300)))
+        name = self._instance.sibling(model, self.STEM)
+        stage, losses = Callee(name, calls), partial(self._instance.lock.count, liveness.losses_of(name))
+        self.background(stage.watch(self._instance.number("stage_timeout_seconds", 300), losses))
         return stage
 
     def engine(self, model: str, latents: bool = False) -> EngineClient:

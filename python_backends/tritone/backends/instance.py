@@ -18,7 +18,7 @@ class Instance:
         self._args = args
         self._config = json.loads(args["model_config"])
         self.name, self.model = args["model_instance_name"], args["model_name"]
-        self.lock = InstanceLock(self.name)
+        self.lock = InstanceLock(self.name, self.model)
         self.gpu_dtype = "float16"  # unless the operator says otherwise
 
     def sibling(self, name: str, stem: str) -> str:
@@ -79,6 +79,7 @@ class Instance:
 
         device = torch.device(self.devices[0])
         torch.backends.cudnn.allow_tf32 = False  # float32 means float32
+        self.lock.pulse.on_cpu = device.type == "cpu"
         if device.type == "cuda":
             torch.cuda.set_device(device)
             torch.set_num_threads(1)

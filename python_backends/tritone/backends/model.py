@@ -6,6 +6,7 @@ import gc
 import sys
 import threading
 import time
+import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Coroutine
 from typing import Any
@@ -15,12 +16,14 @@ import triton_python_backend_utils as pb
 from tritone.backends import wire
 from tritone.backends.instance import Instance
 from tritone.backends.metrics import TritonMetrics
+from tritone.core import shared_memory
 from tritone.core.errors import CancelledError, UnavailableError
 from tritone.core.tensors import Tensors
 from tritone.serving.admission import Admission
 
 _FINAL = pb.TRITONSERVER_RESPONSE_COMPLETE_FINAL
 _CANCEL_CHECK_SECONDS = 0.25  # each check is a round trip to Triton
+_SPARE_SHARED_BYTES = 256 << 20  # with less free, a response reserves its room before it is sent
 
 
 class Model(ABC):
@@ -28,8 +31,8 @@ class Model(ABC):
         for stream in (sys.stdout, sys.stderr):  # Triton's stub sets them to ASCII
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
         instance = Instance(args)
-        self._load(instance)
         self._lock = instance.lock
+        self._load(instance)
         self._lock.acquire()
         gc.collect()
         gc.freeze()  # or each full collection would stall requests to walk all of torch
@@ -57,16 +60,27 @@ class BlockingModel(Model):
         return [self._respond(request) for request in requests]
 
     def _respond(self, request: Any) -> Any:
+        pulse, direct = self._lock.pulse, wire.is_direct(request.parameters())
+        if direct:
+            pulse.count_direct(1)
         try:
-            return wire.response(self.answer(wire.arrays(request.inputs())), request.requested_output_names())
+            with pulse.work():
+                outputs = self.answer(wire.arrays(request.inputs()))
+            return wire.response(outputs, request.requested_output_names())
         except Exception as error:
             return wire.error_response(error)
+        finally:
+            if direct:
+                pulse.count_direct(-1)
 
 
 class Request:
+    free_shared_bytes = 0  # as the model last found them
+
     def __init__(self, request: Any) -> None:
         self.inputs = wire.arrays(request.inputs())
         self.parameters: str = request.parameters()  # JSON
+        self.direct = wire.is_direct(self.parameters)
         self._wanted = request.requested_output_names()
         self.arrived = time.monotonic()
         self.sender = request.get_response_sender()
@@ -79,7 +93,10 @@ class Request:
 
     def send(self, outputs: Tensors, last: bool = False) -> None:
         """Only a decoupled model has responses before the last."""
-        self.sender.send(wire.response(outputs, self._wanted), _FINAL if last else 0)
+        response, size = wire.response(outputs, self._wanted), sum(each.nbytes for each in outputs.values())
+        if size + _SPARE_SHARED_BYTES > Request.free_shared_bytes:
+            wire.reserve(response)
+        self.sender.send(response, _FINAL if last else 0)
 
 
 class ConcurrentModel(Model):
@@ -107,6 +124,8 @@ class ConcurrentModel(Model):
         self._open: dict[Request, asyncio.Task[Tensors]] = {}
         self._background: list[Any] = []
         self._closing = False
+        instance.lock.pulse.ping = self._loop.call_soon_threadsafe
+        Request.free_shared_bytes = shared_memory.free_bytes()
         self.metrics = TritonMetrics(instance)
         self.background(self._watch_cancellations())
         self.background(self.metrics.report())
@@ -128,6 +147,8 @@ class ConcurrentModel(Model):
         gc.collect()  # tracebacks hold Triton's tensors, which crash if freed after its shared memory
 
     def _begin(self, request: Request) -> None:
+        if request.direct:
+            self._lock.pulse.count_direct(1)
         task = self._open[request] = self._loop.create_task(self.answer(request))
         task.add_done_callback(lambda _: self._end(request))
 
@@ -140,14 +161,24 @@ class ConcurrentModel(Model):
                 raise CancelledError("the caller cancelled the request")
             request.send(task.result(), last=True)
         except Exception as error:
-            request.sender.send(wire.error_response(error), _FINAL)
+            self._fail(request, error)
             error.__traceback__ = None  # its frames are in a cycle, and hold the inputs' shared memory
         finally:
             request.sender = None  # an exception's traceback may keep the request alive for long
+            if request.direct:
+                self._lock.pulse.count_direct(-1)
+
+    def _fail(self, request: Request, error: Exception) -> None:
+        try:
+            request.sender.send(wire.error_response(error), _FINAL)
+        except pb.TritonModelException:  # now only a restart can end this request
+            traceback.print_exc()
+            self._lock.abandon(traceback.format_exc())
 
     async def _watch_cancellations(self) -> None:
         while True:
             await asyncio.sleep(_CANCEL_CHECK_SECONDS)
+            Request.free_shared_bytes = shared_memory.free_bytes()
             old = time.monotonic() - _CANCEL_CHECK_SECONDS
             for request, task in list(self._open.items()):
                 if request.arrived < old and not task.done():

@@ -8,8 +8,10 @@ from tritone.backends.entry import EntryModel
 from tritone.backends.instance import Instance
 from tritone.backends.model import Request
 from tritone.core import tensors
+from tritone.core.liveness import PROBE
 from tritone.core.tensors import Tensors
 from tritone.serving import pipeline
+from tritone.serving.metrics import Metrics
 from tritone.serving.speech_metrics import RequestTimer, SpeechMetrics
 from tritone.serving.steps import SpeechStages, SpeechSteps
 from tritone.serving.timeline import Chunk, joined
@@ -22,10 +24,12 @@ class SpeechModel(EntryModel):
     def load(self, instance: Instance) -> None:
         super().load(instance)
         self._stages, self._speech_metrics = self.connect(instance), SpeechMetrics(self.metrics)
+        self._unreported = SpeechMetrics(Metrics())
 
     @contextlib.contextmanager
     def admitted(self, request: Request, live: bool) -> Iterator[tuple[SpeechSteps, RequestTimer]]:
-        with self.admission, RequestTimer(self._speech_metrics) as timer:
+        metrics = self._unreported if PROBE in request.parameters else self._speech_metrics
+        with self.admission, RequestTimer(metrics) as timer:
             yield self._stages.steps(request.inputs, live), timer
 
     def speak(

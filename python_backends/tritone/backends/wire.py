@@ -3,22 +3,46 @@
 import asyncio
 import time
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import triton_python_backend_utils as pb
 
-from tritone.core import errors
+from tritone.core import errors, shared_memory
 from tritone.core.tensors import Tensors, pick
 
-# Triton gives this failure no code of its own in a BLS call, so its fixed words stand in for one.
-_QUEUE_FULL = "Exceeds maximum queue size"
+# Triton gives these failures no code of their own in a BLS call, so its fixed words stand in for one.
+_QUEUE_FULL, _NO_ROOM = "Exceeds maximum queue size", "shared memory"
+# A request parameter. It says that the caller will give up by itself if the stage is lost.
+_WATCHED = "tritone_watched"
+_NO_MODEL = "tritone-no-such-model"
 
 
 def response(outputs: Tensors, wanted: Iterable[str]) -> Any:
     """Triton would drop the unwanted outputs itself, but without the GIL, which can crash the process."""
     return pb.InferenceResponse([pb.Tensor(name, array) for name, array in pick(outputs, wanted).items()])
+
+
+def reserve(response: Any) -> None:
+    """Put a response's tensors in shared memory, or raise an error if they do not fit.
+
+    If that fails during the last `send`, Triton takes no other response, and the caller waits for ever. A
+    BLS call also puts its inputs there, where they stay. So this makes one, to a model that does not exist.
+    """
+    if tensors := response.output_tensors():
+        request = pb.InferenceRequest(model_name=_NO_MODEL, inputs=tensors, requested_output_names=[])
+        if _NO_ROOM in request.exec().error().message():
+            size = sum(tensor.as_numpy().nbytes for tensor in tensors)
+            raise errors.UnavailableError(
+                f"an answer of {size / 1e6:,.1f} MB does not fit in the server's shared memory; "
+                f"stream it, or {shared_memory.ADVICE}"
+            )
+
+
+def is_direct(parameters: str) -> bool:
+    """Whether a request is from anyone but a `Callee`."""
+    return _WATCHED not in parameters
 
 
 def error_response(error: BaseException) -> Any:
@@ -74,7 +98,7 @@ class Callee:
         if not self._pending:
             self._last_answer = time.monotonic()
         future = asyncio.get_running_loop().run_in_executor(
-            self._threads, call, self._model, inputs, outputs, parameters
+            self._threads, call, self._model, inputs, outputs, {_WATCHED: "", **(parameters or {})}
         )
         self._pending.add(future)
         try:
@@ -89,11 +113,16 @@ class Callee:
                 self._last_answer = time.monotonic()
             del future  # or an error and its traceback form a cycle that holds the request's shared memory
 
-    async def watch(self, seconds: float) -> None:
-        """Fail the calls that wait, once none was answered for `seconds`. Triton would leave them open."""
+    async def watch(self, seconds: float, losses: Callable[[], int] = int) -> None:
+        """Fail the calls that wait, once none was answered for `seconds`, or when `losses` rises.
+
+        Triton would leave them open.
+        """
+        known = losses()
         while True:
             await asyncio.sleep(1)
-            if self._pending and time.monotonic() - self._last_answer > seconds:
+            known, before = losses(), known
+            if known != before or (self._pending and time.monotonic() - self._last_answer > seconds):
                 lost, self._pending = self._pending, set()
                 for future in lost:
                     future.cancel()

@@ -79,7 +79,8 @@ def server_url(args: argparse.Namespace, models: Collection[str]) -> Iterator[st
     needed = families.needed_by(models)
     variables, folders = checkpoint_variables(args, needed), families.folders(needed)
 
-    from tritone.server.process import Address, Server
+    from tritone.server.address import Address
+    from tritone.server.process import Server
     from tritone.server.repository import assembled
 
     print("Starting a private server. To keep one running: tritone serve", file=sys.stderr)

@@ -1,18 +1,27 @@
 """Liveness checks and draining, through a folder that the launcher shares with the model instances.
 
 Each loaded instance keeps a file there, locked. A file with no lock is that of a process that has died.
+Beside it are the instance's pulse, and a file for its backtraces.
 """
 
 import contextlib
+import faulthandler
 import fcntl
 import os
+import signal
+import time
 from pathlib import Path
 from typing import BinaryIO
 
+from tritone.core.pulse import Pulse, Reading
+
 VARIABLE = "TRITONE_LIVENESS"  # the launcher names the folder here
 MODELS_OFF = "TRITONE_MODELS_OFF"  # and here, the models that are to load without their code
+PROBE = "tritone_probe"  # a parameter of the launcher's own requests, which the speech metrics leave out
+RESTARTS, RELOADS = "restarts", "reloads"  # what the launcher counts
 _DRAIN = "drain"
-_SERVING, _LOADED = ".serving", ".loaded"
+_SERVING, _LOADED, _PULSE, _TRACE, _COUNT = ".serving", ".loaded", ".pulse", ".trace", ".count"
+_DUMP_SIGNAL, _DUMP_SECONDS = signal.SIGUSR2, 0.3
 
 
 class LivenessMonitor:
@@ -22,8 +31,36 @@ class LivenessMonitor:
         self._folder = folder
 
     def dead(self) -> list[str]:
-        entries = (path for path in self._folder.iterdir() if path.suffix in (_SERVING, _LOADED))
-        return [path.stem for path in entries if _abandoned(path)]
+        return [path.stem for path in self._locks() if _abandoned(path)]
+
+    def readings(self) -> dict[str, Reading]:
+        readings = {}
+        for path in self._locks():
+            with contextlib.suppress(FileNotFoundError):  # it has just been unloaded
+                readings[path.stem] = Reading.of(path.with_suffix(_PULSE))
+        return readings
+
+    def backtraces(self, names: list[str]) -> dict[str, str]:
+        """What each of these instances wrote as it failed, and if it is alive, where its threads are."""
+        if alive := set(names) - set(self.dead()):
+            for name in alive:
+                _signal(name, _DUMP_SIGNAL)
+            time.sleep(_DUMP_SECONDS)
+        files = {name: self._folder / f"{name}{_TRACE}" for name in names}
+        return {name: path.read_text("utf-8", "replace") for name, path in files.items() if path.exists()}
+
+    def kill(self, name: str) -> None:
+        """End an instance's process, and forget it."""
+        _signal(name, signal.SIGKILL)
+        for path in self._folder.iterdir():
+            if path.stem == name:
+                path.unlink(missing_ok=True)
+
+    def count(self, name: str) -> int:
+        """Add one to a count that the instances can read, and return it."""
+        with (self._folder / f"{name}{_COUNT}").open("ab") as file:
+            file.write(b".")
+            return file.tell()
 
     def drain(self) -> None:
         (self._folder / _DRAIN).touch()
@@ -33,22 +70,32 @@ class LivenessMonitor:
 
     def clear(self) -> None:
         for path in self._folder.iterdir():
-            path.unlink(missing_ok=True)
+            if path.suffix != _COUNT:
+                path.unlink(missing_ok=True)
+
+    def _locks(self) -> list[Path]:
+        return [path for path in self._folder.iterdir() if path.suffix in (_SERVING, _LOADED)]
 
 
 class InstanceLock:
     """A model instance's side. Under a tritonserver that Tritone did not start, it does nothing."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, model: str = "") -> None:
+        self.pulse, self._model = Pulse(), model
         self.serves = False  # whether a drain waits for this instance to call `drained`
         self._name = f"{name}-{os.getpid()}"
         self._folder = Path(os.environ[VARIABLE]) if os.environ.get(VARIABLE) else None
         self._path: Path | None = None
         self._file: BinaryIO | None = None
+        self._trace: BinaryIO | None = None
 
     def acquire(self) -> None:
         if self._folder:
             self._path = self._folder / f"{self._name}.new"
+            self._trace = self._path.with_suffix(_TRACE).open("ab", buffering=0)
+            faulthandler.enable(self._trace)
+            faulthandler.register(_DUMP_SIGNAL, self._trace)
+            self.pulse.start(self._path.with_suffix(_PULSE), self._model)
             self._file = self._path.open("wb")
             fcntl.flock(self._file, fcntl.LOCK_EX)
             self._mark(_SERVING if self.serves else _LOADED)
@@ -59,20 +106,44 @@ class InstanceLock:
     def drained(self) -> None:
         self._mark(_LOADED)
 
-    def abandon(self) -> None:
+    def count(self, name: str) -> int:
+        """One of the launcher's counts."""
+        with contextlib.suppress(FileNotFoundError):
+            return (self._folder / f"{name}{_COUNT}").stat().st_size if self._folder else 0
+        return 0
+
+    def abandon(self, backtrace: str = "") -> None:
         """Have the launcher treat this instance as dead."""
+        self.pulse.stop()
+        if self._trace:
+            self._trace.write(backtrace.encode(errors="backslashreplace"))
         if self._file:
             self._file.close()
 
     def release(self) -> None:
         if self._path:
-            self._path.unlink(missing_ok=True)
+            for suffix in (self._path.suffix, _PULSE, _TRACE):
+                self._path.with_suffix(suffix).unlink(missing_ok=True)
             self._path = None
         self.abandon()
 
     def _mark(self, suffix: str) -> None:
         if self._path:
             self._path = self._path.rename(self._path.with_suffix(suffix))
+
+
+def losses_of(model: str) -> str:
+    """The count of the times that a model was unloaded with its requests unanswered."""
+    return f"lost-{model}"
+
+
+def pid_of(instance: str) -> int:
+    return int(instance.rpartition("-")[2])
+
+
+def _signal(instance: str, number: int) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(pid_of(instance), number)
 
 
 def _abandoned(path: Path) -> bool:

@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import shutil
+import struct
 import subprocess
 import sys
 import sysconfig
@@ -31,6 +32,21 @@ _ITEM_SIZE_READS = {
 }
 _NUMPY_2_OFFSET = b"\x28"
 
+# Two faults of the wheel's Python backend bring the whole server down. By offset, the bytes that mend them.
+_BACKEND = "backends/python/libtriton_python.so"
+_BACKEND_SHA256 = "08a47eb9cb120475442abebf283a910cf06053bc1322711aeb34f4d42f038cba"
+_PATIENCE = 30_000_000  # microseconds
+_BACKEND_CORRECTIONS = {
+    # `ReceiveMessageFromStub` gives up on a stub after 1 s of silence, and frees a message that the stub then
+    # reads. These are its two waits for a lock, and its wait for the stub, which counts from Boost's epoch.
+    0x7E7FC: struct.pack("<i", _PATIENCE),
+    0x7EA0F: struct.pack("<i", _PATIENCE),
+    0x7E8FA: struct.pack("<q", _PATIENCE - 210_866_803_200_000_000),
+    # `ProcessRequests` clears `closed_requests_` without its lock, while `ResponseSendDecoupled` may be
+    # growing it. This jumps over the growing. The list is read only after `execute` has failed.
+    0x3DD47: bytes.fromhex("eb1890909090"),
+}
+
 
 @dataclass(frozen=True)
 class Binary:
@@ -55,6 +71,7 @@ def find() -> Binary:
     with filelock.FileLock(folder.parent / "lock"):
         if not folder.exists():
             install(folder, version)
+        _correct_backend(folder / _SERVER / _BACKEND)
     server = folder / _SERVER
     flags = [f"--backend-directory={server / 'backends'}", f"--cache-directory={server / 'caches'}"]
     flags.append("--allow-gpu-metrics=false")  # they need DCGM's modules, which the wheel lacks
@@ -98,3 +115,13 @@ def _for_numpy_2(stub: bytes) -> bytes:
         if found != expected:
             raise UnavailableError("Triton's Python stub is not the build that Tritone knows how to correct")
     return stub
+
+
+def _correct_backend(path: Path) -> None:
+    """Also for one that an earlier release installed. A server that is running keeps the file that it has."""
+    library = bytearray(path.read_bytes())
+    if hashlib.sha256(library).hexdigest() == _BACKEND_SHA256:
+        for offset, correct in _BACKEND_CORRECTIONS.items():
+            library[offset : offset + len(correct)] = correct
+        (new := path.with_suffix(".new")).write_bytes(library)
+        new.replace(path)

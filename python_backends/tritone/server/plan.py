@@ -10,12 +10,17 @@ from pathlib import Path
 
 from tritone import families
 from tritone.core.errors import InvalidArgumentError
-from tritone.core.liveness import MODELS_OFF
+from tritone.core.liveness import MODELS_OFF, PROBE
 from tritone.families.base import Family, shipped_repository
 from tritone.server.repository import assembled, loading
+from tritone.server.watchdog import Probe
 
 # Tensors pass between the stages in host memory, so Triton's own GPU pool can go.
 _NO_POOLS = ["--cuda-memory-pool-byte-size=0:0", "--pinned-memory-pool-byte-size=0"]
+# So that a failed model can be loaded again. In its explicit mode, Triton would let any caller load code.
+_POLL = ["--model-control-mode=poll", "--repository-poll-secs=1"]
+_SPEECH_PROBE = {"text": "Hello.", "max_tokens": 1, "parameters": {PROBE: True}}
+_SUMMARY_PROBE = {"text": "Hello.", "num_beams": 1, "max_new_tokens": 2}
 
 
 class Plan:
@@ -25,7 +30,11 @@ class Plan:
         on = families.folders(chosen)
         omitted = {model for family in chosen for model in family.small.omits}
         self.flags = (_NO_POOLS + loading(name for name in on if name not in omitted)) * small + [*flags]
+        given = _read(self.flags)
+        if not (own or given.model_control_mode or given.model_repository):
+            self.flags = _POLL + self.flags
         self._given = given = _read(self.flags)
+        self.reloads = not own and given.model_control_mode.lower() == "poll"
         self._every = families.folders(families.installed().values())
         names_models = given.model_control_mode.lower() == "explicit" and "*" not in given.load_model
         self.off = [] if names_models else sorted(self._every.keys() - on.keys())
@@ -41,6 +50,13 @@ class Plan:
                 wanted |= variables
         unset = {name: json.dumps(value) for name, value in wanted.items() if name not in os.environ}
         return unset | {MODELS_OFF: ",".join(self.off)}
+
+    def probes(self) -> list[Probe]:
+        """The least work that passes through all of each family's stages."""
+        return [
+            Probe(family.name, _SPEECH_PROBE if family.speech else _SUMMARY_PROBE, family.models)
+            for family in self._chosen
+        ]
 
     @contextlib.contextmanager
     def repository(self) -> Iterator[Path]:
@@ -69,7 +85,7 @@ class Plan:
 
 def _read(flags: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser("tritonserver", add_help=False, allow_abbrev=False)
-    parser.add_argument("--model-control-mode", default="none")
+    parser.add_argument("--model-control-mode", default="")
     parser.add_argument("--load-model", action="append", default=[])
     parser.add_argument("--model-repository", "--model-store")
     return parser.parse_known_args(flags)[0]

@@ -2,81 +2,43 @@
 
 import contextlib
 import ctypes
-import http.client
+import math
 import os
 import secrets
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-import weakref
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
-from tritone.core import liveness
+from tritone.core import liveness, shared_memory
 from tritone.core.errors import InvalidArgumentError, UnavailableError
 from tritone.core.home import home
-from tritone.server import binary
+from tritone.server import binary, incidents
+from tritone.server.address import Address
+from tritone.server.reload import Reloader
 from tritone.server.repository import STAGE_DEFAULTS
+from tritone.server.watchdog import Failure, Probe, Watchdog
 
 _PR_SET_PDEATHSIG = 1
 _DRAIN_SECONDS = 30
+_HANG_SECONDS = 60
 _STOP_SECONDS = 45
+_LEAST_SHARED_BYTES = 48 << 20
 _WATCH_SECONDS = 0.1
 _LOG_LINES = 12
-
-
-@dataclass(frozen=True)
-class Address:
-    host: str
-    http: int
-    grpc: int
-    metrics: int
-
-    @classmethod
-    def private(cls) -> Self:
-        """Free ports on the loopback interface, which are kept for as long as the address lives.
-
-        Linux hands out no port that is bound, but lets a server that names it listen there.
-        """
-        holders = [socket.socket() for _ in range(3)]
-        for holder in holders:
-            holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            holder.bind(("127.0.0.1", 0))
-        address = cls("127.0.0.1", *(holder.getsockname()[1] for holder in holders))
-        for holder in holders:
-            weakref.finalize(address, holder.close)
-        return address
-
-    @property
-    def local_host(self) -> str:
-        """Where this machine reaches the server, which may listen on every interface."""
-        return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
-
-    @property
-    def grpc_url(self) -> str:
-        return f"{self.host}:{self.grpc}"
-
-    def check_free(self) -> None:
-        """Triton opens its ports last, after a minute of loading."""
-        family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
-        for port in (self.http, self.grpc, self.metrics):
-            try:
-                socket.create_server((self.host, port), family=family).close()
-            except (OSError, OverflowError) as error:
-                raise UnavailableError(f"cannot listen on port {port} of {self.host}: {error}") from None
 
 
 class Server:
     """Starts at once. As a context manager it waits until the models are ready, and drains on exit.
 
-    Triton neither restarts a model's process that has died nor ends the requests that it held. So when
-    one dies the whole server is killed, which every caller sees at once, and started again.
+    Triton neither restarts a model's process that has died or hung, nor ends the requests that it held. So
+    that model is loaded again where that is enough. Otherwise the whole server is killed, which every caller
+    sees at once, and started again.
     """
 
     def __init__(
@@ -86,11 +48,21 @@ class Server:
         variables: Mapping[str, str],
         flags: Sequence[str] = (),
         log: Path | None = None,
+        probes: Sequence[Probe] = (),
+        reloads: bool = False,
     ) -> None:
-        """Without `log`, the server writes to this process's own output."""
-        self.address, self._log = address, log
-        self._drain_seconds = _drain_seconds({**os.environ, **variables})
+        """Without `log`, the server writes to this process's standard error.
+
+        `reloads` says that it polls `repository`, and that the folders there may be moved.
+        """
+        self.address, self._log, self._repository = address, log, repository
+        self._probes, self._may_reload = probes, reloads
+        self._drain_seconds = _seconds(
+            {**os.environ, **variables}, "TRITONE_DRAIN_SECONDS", _DRAIN_SECONDS, 0
+        )
+        self._hang_seconds = _seconds({**os.environ, **variables}, "TRITONE_HANG_SECONDS", _HANG_SECONDS, 5)
         address.check_free()
+        _check_shared_memory()
         found = binary.find()
         command = [*found.command, f"--model-repository={repository}", "--disable-auto-complete-config"]
         for service in ("http", "grpc", "metrics"):
@@ -106,7 +78,7 @@ class Server:
         self._variables = _environment(found) | dict(variables) | {liveness.VARIABLE: self._folder.name}
         self._watcher = threading.Thread(target=self._watch, daemon=True)
         self._lock, self._stopping, self._stopped = threading.Lock(), False, threading.Event()
-        self._start("wb")
+        self._start(append=False)
 
     @property
     def running(self) -> bool:
@@ -120,7 +92,8 @@ class Server:
 
     def __enter__(self) -> Self:
         try:
-            if not self._wait_until_ready():
+            if not self._wait(self.address.ready):
+                self._kill()
                 raise UnavailableError(f"tritonserver stopped before it was ready{self._reason()}")
         except BaseException:
             self._kill()
@@ -137,74 +110,95 @@ class Server:
             deadline = time.monotonic() + self._drain_seconds
             while self.running and not self._liveness.drained() and time.monotonic() < deadline:
                 time.sleep(_WATCH_SECONDS)
-            self.process.terminate()
-            self._stopped.wait(_STOP_SECONDS)
+            if not self._reloader.reloads:  # else Triton would wait for the requests that were lost
+                self.process.terminate()
+                self._stopped.wait(_STOP_SECONDS)
         finally:
             self.process.kill()
             self._stopped.wait()
             self._folder.cleanup()
 
-    def _start(self, log_mode: str) -> None:
-        prctl = ctypes.CDLL(None).prctl
-        with self._log.open(log_mode) if self._log else contextlib.nullcontext() as output:
+    def _start(self, append: bool) -> None:
+        prctl, self._tail = ctypes.CDLL(None).prctl, incidents.LogTail(self._log, append)
+        self._reloader = Reloader(self._repository, self.address, self._liveness)
+        with self._tail.pipe as output:
             self.process = subprocess.Popen(
                 self._command,
                 env=self._variables,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
+                restore_signals=False,  # SIGPIPE stays ignored, so it can stop in order if this process dies
                 start_new_session=True,  # Ctrl-C must not reach the stubs before the server has stopped them
                 preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),  # never outlive this thread
             )
 
-    def _wait_until_ready(self) -> bool:
-        while not self._ready():
-            if self._stopping or self.process.poll() is not None or self._liveness.dead():
+    def _wait(self, condition: Callable[[], bool], seconds: float = math.inf) -> bool:
+        """False if the time runs out first, or anything fails or stops."""
+        deadline = time.monotonic() + seconds
+        while not condition():
+            ended = self._stopping or self.process.poll() is not None or self._liveness.dead()
+            if ended or time.monotonic() > deadline:
                 return False
             time.sleep(_WATCH_SECONDS)
         return True
 
     def _watch(self) -> None:
         try:
-            while cause := self._next_failure():
-                self._kill()
-                with self._lock:
-                    if self._stopping:
-                        return
-                    print(f"tritone: {cause}; starting the server again", file=sys.stderr, flush=True)
-                    self._liveness.clear()
-                    self._start("ab")
-                if not self._wait_until_ready():
-                    if not self._stopping:
-                        print(f"tritone: the server did not come back{self._reason()}", file=sys.stderr)
-                    return
+            while (failure := self._next_failure()) and self._recover(failure):
+                pass
         finally:
             self._kill()
             self._stopped.set()
 
-    def _next_failure(self) -> str:
-        """Block until a failure, and return its cause. It is empty if the server exits by itself."""
+    def _next_failure(self) -> Failure | None:
+        """Block until a failure. None if the server has stopped as it was told to."""
+        http = self.address.local_host, self.address.http
+        watchdog = Watchdog(self._liveness, self.process.pid, self._hang_seconds, self._probes, http)
         while (status := self.process.poll()) is None:
-            if dead := self._liveness.dead():
-                return f"{', '.join(dead)} has failed"
+            if failure := watchdog.check():
+                return failure
             time.sleep(_WATCH_SECONDS)
-        return f"tritonserver was ended by signal {-status}" if status < 0 else ""
+        if status > 0 and not self._stopping:  # it does so when someone else's signal finds requests open
+            self._tail.finish()
+            incidents.report(f"tritonserver exited with status {status}", "stopping", {}, self._tail.text())
+        return Failure(f"tritonserver was ended by signal {-status}") if status < 0 else None
+
+    def _recover(self, failure: Failure) -> bool:
+        if self._stopping:
+            return False
+        cause, backtraces = failure.cause, self._liveness.backtraces([*failure.instances])
+        if self._may_reload and (model := self._reloader.model_for(failure.instances)):
+            action = f"loading {model} again (reload {self._liveness.count(liveness.RELOADS)})"
+            incidents.report(cause, action, backtraces, self._tail.text())
+            if self._reloader.reload(model, self._wait):
+                return True
+            cause, backtraces = (
+                f"{model} could not be loaded again",
+                self._liveness.backtraces(self._liveness.dead()),
+            )
+        self._kill()
+        with self._lock:
+            if self._stopping:
+                return False
+            action = f"starting the server again (restart {self._liveness.count(liveness.RESTARTS)})"
+            incidents.report(cause, action, backtraces, self._tail.text())
+            self._liveness.clear()
+            self._start(append=True)
+        if not (ready := self._wait(self.address.ready)) and not self._stopping:
+            self._kill()
+            incidents.report(
+                f"the server did not come back{self._reason()}", "giving up", {}, self._tail.text()
+            )
+        return ready
 
     def _kill(self) -> None:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
-        for region in Path("/dev/shm").glob(f"{self._regions}*"):  # a server that was killed leaves them
+        self._tail.finish()
+        for region in Path(shared_memory.FOLDER).glob(f"{self._regions}*"):  # a killed server leaves them
             region.unlink(missing_ok=True)
-
-    def _ready(self) -> bool:
-        host = self.address.local_host
-        with contextlib.closing(http.client.HTTPConnection(host, self.address.http, timeout=5)) as connection:
-            try:
-                connection.request("GET", "/v2/health/ready")
-                return connection.getresponse().status == http.HTTPStatus.OK
-            except (OSError, http.client.HTTPException):
-                return False
 
     def _reason(self) -> str:
         if self._log is None:
@@ -214,11 +208,19 @@ class Server:
         return ":\n" + "\n".join(list(dict.fromkeys(filter(None, causes))) or lines[-_LOG_LINES:])
 
 
-def _drain_seconds(variables: Mapping[str, str]) -> int:
-    value = variables.get("TRITONE_DRAIN_SECONDS") or str(_DRAIN_SECONDS)
-    if not value.isdecimal():
-        raise InvalidArgumentError(f"TRITONE_DRAIN_SECONDS must be a whole number, not {value!r}")
+def _seconds(variables: Mapping[str, str], name: str, default: int, least: int) -> int:
+    value = variables.get(name) or str(default)
+    if not value.isdecimal() or int(value) < least:
+        raise InvalidArgumentError(f"{name} must be a whole number from {least} up, not {value!r}")
     return int(value)
+
+
+def _check_shared_memory() -> None:
+    if (free := shared_memory.free_bytes()) < _LEAST_SHARED_BYTES:
+        raise UnavailableError(
+            f"only {free >> 20} MiB of shared memory is free, and the models cannot start with less than "
+            f"{_LEAST_SHARED_BYTES >> 20}; {shared_memory.ADVICE}"
+        )
 
 
 def _environment(found: binary.Binary) -> dict[str, str]:

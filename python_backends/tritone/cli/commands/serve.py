@@ -39,9 +39,10 @@ def run(args: argparse.Namespace) -> int:
     plan = Plan(chosen, args.profile == "small", args.repository, args.flags)
     checkpoints = launch.checkpoint_variables(args, chosen)
 
+    from tritone.server.address import Address
     from tritone.server.gateway import access, serving
     from tritone.server.gateway.settings import Settings, most_workers
-    from tritone.server.process import Address, Server
+    from tritone.server.process import Server
 
     address = Address(args.host, args.http_port, args.grpc_port, args.metrics_port)
     host = f"[{address.local_host}]" if ":" in address.local_host else address.local_host
@@ -56,7 +57,10 @@ def run(args: argparse.Namespace) -> int:
     with contextlib.ExitStack() as stack:
         listener = stack.enter_context(serving.listen(args.api_host or args.host, args.api_port))
         repository = stack.enter_context(plan.repository())
-        server = stack.enter_context(Server(address, repository, plan.variables() | checkpoints, plan.flags))
+        variables = plan.variables() | checkpoints
+        server = stack.enter_context(
+            Server(address, repository, variables, plan.flags, probes=plan.probes(), reloads=plan.reloads)
+        )
         triton = f"HTTP {args.host}:{address.http}, gRPC {address.grpc_url}"
         print(f"Tritone is ready: {triton}, API {serving.url_of(listener)}", flush=True)
         serving.run(listener, settings, keep_going=lambda: server.running)

@@ -1,0 +1,10 @@
+"""The room in /dev/shm, through which Triton passes every tensor to and from a Python model."""
+
+import shutil
+
+FOLDER = "/dev/shm"
+ADVICE = f"give {FOLDER} 4 GB (with Docker, --shm-size=4g)"
+
+
+def free_bytes() -> int:
+    return shutil.disk_usage(FOLDER).free
