@@ -32,6 +32,9 @@ class Card:
     def utilisation(self) -> int | None:
         return self._handle and pynvml.nvmlDeviceGetUtilizationRates(self._handle).gpu
 
+    def used_bytes(self) -> int:
+        return pynvml.nvmlDeviceGetMemoryInfo(self._handle).used if self._handle else 0
+
     @contextlib.contextmanager
     def peak_memory(self) -> Iterator[dict[str, float]]:
         """The most that the card had in use, over what it had before."""
@@ -39,12 +42,11 @@ class Card:
 
         def watch(before: int) -> None:
             while not done.wait(_SAMPLE_SECONDS / 2):
-                used = pynvml.nvmlDeviceGetMemoryInfo(self._handle).used - before
+                used = self.used_bytes() - before
                 peak["gpu_gigabytes"] = max(peak.get("gpu_gigabytes", 0), used / 1e9)
 
         if self._handle:
-            before = pynvml.nvmlDeviceGetMemoryInfo(self._handle).used
-            threading.Thread(target=watch, args=[before], daemon=True).start()
+            threading.Thread(target=watch, args=[self.used_bytes()], daemon=True).start()
         try:
             yield peak
         finally:

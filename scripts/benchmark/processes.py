@@ -25,6 +25,13 @@ class Server(NamedTuple):
     pid: int
     url: str  # of gRPC
     gateway: str
+    metrics: str
+
+    def recoveries(self) -> int:
+        """How often it has restarted, or loaded a model again."""
+        with _HTTP.open(self.metrics) as response:
+            counts = re.findall(rb"(?m)^tritone_server_re\S+ (\S+)$", response.read())
+        return round(sum(map(float, counts)))
 
     def answers(self) -> bool:
         try:
@@ -67,7 +74,12 @@ def serving(model: Path, log: Path, flags: Sequence[str], variables: Mapping[str
                     f"the server stopped; {log} ends: {log.read_text(errors='replace')[-1000:]}"
                 )
             time.sleep(0.1)
-        yield Server(process.pid, address.grpc_url, ready[1].decode())
+        yield Server(
+            process.pid,
+            address.grpc_url,
+            ready[1].decode(),
+            f"http://{address.host}:{address.metrics}/metrics",
+        )
 
 
 def warm_gateway(server: Server) -> None:
