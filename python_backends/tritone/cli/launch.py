@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tritone import families
 from tritone.families.base import CheckpointOption, Family
-from tritone_client import InvalidArgument, TritoneError
+from tritone_client import Client, InvalidArgument, TritoneError
 
 
 def add_checkpoint_arguments(parser: "argparse._ActionsContainer", family: Family) -> None:
@@ -48,15 +48,26 @@ def chosen_families(args: argparse.Namespace) -> tuple[Family, ...]:
     return chosen
 
 
-def add_url_argument(parser: "argparse._ActionsContainer") -> None:
-    parser.add_argument(
+def add_url_argument(
+    parser: argparse.ArgumentParser, group: "argparse._ActionsContainer | None" = None
+) -> None:
+    """`--url`, in `group` if there is one, and the `--prefix` that goes with it."""
+    (group or parser).add_argument(
         "--url", metavar="HOST:GRPC_PORT", help="a running server; default: start a private one"
     )
+    parser.add_argument(
+        "--prefix", default="", metavar="P", help="with --url: what its models' names start with"
+    )
+
+
+def check_prefix(args: argparse.Namespace) -> None:
+    if args.prefix and not args.url:
+        raise InvalidArgument("--prefix names the models of a running server: give its --url")
 
 
 def add_server_arguments(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
-    add_url_argument(where)
+    add_url_argument(parser, where)
     add_checkpoint_arguments(where, families.default())
 
 
@@ -73,6 +84,7 @@ def checkpoint_variables(args: argparse.Namespace, chosen: Iterable[Family]) -> 
 @contextlib.contextmanager
 def server_url(args: argparse.Namespace, models: Collection[str]) -> Iterator[str]:
     """The server that `--url` names, or a private one with just these models."""
+    check_prefix(args)
     if args.url:
         yield args.url
         return
@@ -90,3 +102,10 @@ def server_url(args: argparse.Namespace, models: Collection[str]) -> Iterator[st
         Server(Address.private(), repository, variables, log=Path(scratch, "log")) as server,
     ):
         yield server.address.grpc_url
+
+
+@contextlib.contextmanager
+def client(args: argparse.Namespace, models: Collection[str]) -> Iterator[Client]:
+    """A client of `server_url`."""
+    with server_url(args, models) as url, Client(url, prefix=args.prefix) as connected:
+        yield connected

@@ -18,15 +18,16 @@ from tritone_client._requests import Model
 @dataclass(frozen=True)
 class Grpc:
     url: str
+    prefix: str = ""
 
     @contextlib.asynccontextmanager
     async def connect(self, now: Callable[[], float]) -> AsyncIterator["_Connection"]:
         async with grpc.aio.insecure_channel(self.url, CHANNEL_OPTIONS) as channel:
-            yield _Connection(channel, now)
+            yield _Connection(channel, self.prefix, now)
 
 
 class _Connection:
-    def __init__(self, channel: Any, now: Callable[[], float]) -> None:
+    def __init__(self, channel: Any, prefix: str, now: Callable[[], float]) -> None:
         self._stub, self._now = service_pb2_grpc.GRPCInferenceServiceStub(channel), now
         # The same on the wire as a stream of one request, without a task to write it.
         self._stream = channel.unary_stream(
@@ -35,10 +36,10 @@ class _Connection:
             service_pb2.ModelStreamInferResponse.FromString,
         )
         self._model: Model | None = None
-        self._rate = 0
+        self._prefix, self._rate = prefix, 0
 
     async def send(self, request: dict[str, Any], call: Call) -> None:
-        name = request.pop("model")
+        name = self._prefix + request.pop("model")
         with _failures.translated():
             if self._model is None:
                 self._model = Model(

@@ -34,7 +34,7 @@ class Load:
     processes: int = 1
 
 
-def run(server: str | Gateway, workload: Workload, load: Load) -> tuple[list[Call], float]:
+def run(server: str | Grpc | Gateway, workload: Workload, load: Load) -> tuple[list[Call], float]:
     """Every call, and the fraction of a core that the busiest process used. A string is a gRPC address."""
     target = Grpc(server) if isinstance(server, str) else server
     context = multiprocessing.get_context("spawn")  # gRPC does not survive a fork

@@ -15,7 +15,7 @@ _RATE = 16000
 _BATCH = 8
 
 
-def synthesize(url: str, workload: Workload, concurrency: int) -> list[Audio]:
+def synthesize(url: str, workload: Workload, concurrency: int, prefix: str = "") -> list[Audio]:
     """Speak each text once. The voices rotate and the seeds are fixed, so that two runs can be compared."""
 
     def speak(number: int) -> Audio:
@@ -25,7 +25,7 @@ def synthesize(url: str, workload: Workload, concurrency: int) -> list[Audio]:
         chunks = list(client.stream(**request, seed=number))
         return Audio(np.concatenate([chunk.samples for chunk in chunks]), chunks[0].sample_rate)
 
-    with Client(url) as client, ThreadPoolExecutor(concurrency) as threads:
+    with Client(url, prefix=prefix) as client, ThreadPoolExecutor(concurrency) as threads:
         return list(threads.map(speak, range(len(workload.texts))))
 
 

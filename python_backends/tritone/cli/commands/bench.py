@@ -16,6 +16,7 @@ from tritone import families
 from tritone.cli import inputs, launch, speech_family
 from tritone.cli.bench import framing, load, report, wer, workload
 from tritone.cli.bench.gateway_target import Gateway
+from tritone.cli.bench.grpc_target import Grpc
 from tritone.families.base import Family
 from tritone_client.client import Client
 from tritone_client.errors import InvalidArgument, TritoneError
@@ -127,6 +128,8 @@ def _check_gateway(args: argparse.Namespace) -> None:
         speech_family.refuse(args, ["format"], "goes with --gateway")
     elif args.url or args.wer:
         raise InvalidArgument("--gateway does not go with --url or --wer")
+    elif args.prefix:
+        raise InvalidArgument("--prefix goes with --url: a gateway has its own")
     elif not args.gateway.startswith(("http://", "https://")):
         raise InvalidArgument(f"--gateway is a URL such as http://127.0.0.1:8080, not {args.gateway!r}")
     elif find_spec("aiohttp") is None:
@@ -145,13 +148,13 @@ def _measure_load(args: argparse.Namespace, family: Family, work: workload.Workl
         if needs_voices and gateway:  # its route takes no cloned voice
             work.voices.extend(asyncio.run(gateway.voices())[:_VOICES] or [""])
         elif needs_voices:
-            with Client(url) as client:
+            with Client(url, prefix=args.prefix) as client:
                 work.voices.extend(
                     client.clone(workload.synthetic_recording(seed), model=f"{family.name}_conditioning")
                     for seed in range(_VOICES)
                 )
-        alignment = _word_alignment(url, work) if args.word_timestamps else ""
-        calls, client_cpu = load.run(gateway or url, work, plan)
+        alignment = _word_alignment(url, args.prefix, work) if args.word_timestamps else ""
+        calls, client_cpu = load.run(gateway or Grpc(url, args.prefix), work, plan)
     figures = report.summarise(calls, args.seconds, client_cpu)
     print(report.table(figures))
     if alignment:
@@ -160,16 +163,17 @@ def _measure_load(args: argparse.Namespace, family: Family, work: workload.Workl
     return dataclasses.asdict(plan) | ({"format": gateway.format} if gateway else {}) | figures
 
 
-def _word_alignment(url: str, work: workload.Workload) -> str:
+def _word_alignment(url: str, prefix: str, work: workload.Workload) -> str:
     """How the server times words, since the proportional estimate costs it next to nothing."""
-    with Client(url) as client:
+    with Client(url, prefix=prefix) as client:
         return client.speak(**work.request(random.Random(0))).word_alignment
 
 
 def _measure_wer(args: argparse.Namespace, family: Family, work: workload.Workload) -> dict[str, Any]:
     transcriber = wer.Transcriber(args.whisper)
     with launch.server_url(args, families.folders([family])) as url:
-        speech = wer.synthesize(url, dataclasses.replace(work, voices=work.voices or [""]), args.concurrency)
+        voiced = dataclasses.replace(work, voices=work.voices or [""])
+        speech = wer.synthesize(url, voiced, args.concurrency, args.prefix)
     figures = transcriber.score(work.texts, transcriber.transcribe(speech))
     for text, heard in figures["misheard"]:
         print(f"sent:  {text}\nheard: {heard}\n")

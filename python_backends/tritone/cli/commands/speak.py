@@ -21,7 +21,6 @@ from tritone.cli.narration.player import Player
 from tritone.cli.narration.progress import Progress, Speech
 from tritone.families.base import Family
 from tritone.text import pronunciation
-from tritone_client.client import Client
 from tritone_client.errors import InvalidArgument
 
 _NUMBERS = {"seed": int, "speed": float, "temperature": float}
@@ -91,9 +90,7 @@ def run(args: argparse.Namespace) -> int:
         chosen = selection.chapters(args.chapters, parts)
         redo = _redo(args, parts, chosen)
         player = stack.enter_context(Player()) if args.play else None
-        client = stack.enter_context(
-            Client(stack.enter_context(launch.server_url(args, _models(args, family))))
-        )
+        client = stack.enter_context(launch.client(args, _models(args, family)))
         had_parts = saved and saved.files()
         cast, refused = casting.of_rows(client, [parts[number] for number in chosen], args.file)
         narrator = Narrator(

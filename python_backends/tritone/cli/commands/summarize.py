@@ -15,7 +15,6 @@ from tritone.cli.narration.player import Player
 from tritone.cli.narration.progress import Speech
 from tritone.cli.speech_family import abilities
 from tritone.families.base import Family
-from tritone_client.client import Client
 from tritone_client.errors import InvalidArgument
 from tritone_client.types import Summary
 
@@ -58,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
         _brief(args, text, options)
         return 0
     family = _family()
-    with launch.server_url(args, [family.name, family.engine.model]) as url, Client(url) as client:
+    with launch.client(args, [family.name, family.engine.model]) as client:
         _show(client.summarize(text, model=family.name, **options))
     return 0
 
@@ -94,8 +93,7 @@ def _brief(args: argparse.Namespace, text: str, options: Any) -> None:
     options["voice"] = inputs.voices(args.voice or [])
     with (
         Player() if args.play else contextlib.nullcontext() as player,
-        launch.server_url(args, [model, family.engine.model, *stages]) as url,
-        Client(url) as client,
+        launch.client(args, [model, family.engine.model, *stages]) as client,
     ):
         if not args.output:
             for _ in spoken():

@@ -70,8 +70,9 @@ def _list(args: argparse.Namespace) -> None:
 
 def _remove(args: argparse.Namespace) -> None:
     """Remove a stored voice."""
+    launch.check_prefix(args)
     if args.url:
-        with Client(args.url) as client:
+        with _client(args) as client:
             client.remove_voice(args.name)
     else:
         from tritone.voices.store import Store
@@ -108,11 +109,8 @@ def _import(args: argparse.Namespace) -> int:
     return int(bool(failures))
 
 
-@contextlib.contextmanager
-def _client(args: argparse.Namespace) -> Iterator[Client]:
-    models = [f"{families.default().name}_{stage}" for stage in ("voices", "conditioning")]
-    with launch.server_url(args, models) as url, Client(url) as client:
-        yield client
+def _client(args: argparse.Namespace) -> contextlib.AbstractContextManager[Client]:
+    return launch.client(args, [f"{families.default().name}_{stage}" for stage in ("voices", "conditioning")])
 
 
 def _store(client: Client, name: str, source: _Source, args: argparse.Namespace) -> None:
