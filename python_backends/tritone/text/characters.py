@@ -19,9 +19,11 @@ _INVISIBLE = re.compile(
 )
 # Python's NFC is quadratic in a run of accents, and would reorder Hindi and Arabic, so it gets only these.
 _DECOMPOSED = re.compile(".[\u0300-\u036f\u1161-\u11c2\u3099\u309a]{1,4}|[\uff66-\uff9d][\uff9e\uff9f]?")
-_LIGATURE = re.compile("[\ufb00-\ufb06\u2160-\u216b\u2103\u2109\u3380-\u33c4]")  # as in ﬁ, Ⅳ, ℃ and ㎞
+_LIGATURE = re.compile("[\ufb00-\ufb06\u2160-\u217f\u2103\u2109\u3380-\u33c4]")  # as in ﬁ, Ⅳ, ℃ and ㎞
 _STYLED = re.compile(r"[^\D0-9]|[Ａ-Ｚａ-ｚ＃-＆＋．／＝＠－￠￡￥￦\U0001d400-\U0001d7cb٪٫٬‐‑]")
-_LOOKALIKES = dict(zip("٪٫٬‐‑", "%.,--", strict=True))
+_LOOKALIKES = dict(zip("٪٫٬‐‑ᵒᵃ", "%.,--ºª", strict=True))
+# The ends of abbreviations and ordinals, as in Mᵐᵉ and 1ᵉʳ. Alone, ⁿ and ˣ are exponents.
+_RAISED = re.compile("[ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛˣ]{2,}|[ᵃᵈᵉᵒʳˢᵗ]")
 
 
 def is_wordlike(character: str) -> bool:
@@ -35,8 +37,8 @@ def cleaned(text: str) -> str:
 
 
 def unstyled(text: str) -> str:
-    """Digits of every script, and wide or decorated letters, in their usual form. The length is kept."""
-    return text if text.isascii() else _STYLED.sub(_usual, text)
+    """Any digits, and wide, raised or decorated letters, in their usual form. The length is kept."""
+    return text if text.isascii() else _STYLED.sub(_usual, _RAISED.sub(_usual, text))
 
 
 def lower(text: str, dotless: bool = False) -> str:

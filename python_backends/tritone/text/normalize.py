@@ -6,7 +6,7 @@ from tritone.text import languages
 from tritone.text.characters import unstyled
 from tritone.text.pronunciation import Pronunciations
 from tritone.text.reading import Reading, Replacement, Stage, assemble, replacements
-from tritone.text.rules import abbreviations, addresses, numbers, symbols
+from tritone.text.rules import abbreviations, addresses, numbers, roman, symbols
 
 
 def read(passage: str, code: str, pronunciations: Pronunciations | None = None) -> Reading:
@@ -14,12 +14,15 @@ def read(passage: str, code: str, pronunciations: Pronunciations | None = None) 
     chosen = pronunciations.find(text) if pronunciations else []
     spoken = {words: read(words, code).text for words in {entry.words for entry in chosen}}
     fixed = [Replacement(start, end, spoken[words]) for start, end, words in chosen]
-    found = replacements(text, _stages(code), fixed)
+    found = replacements(text, _stages(code)[bool(numbers.NUMERIC.search(text))], fixed)
     found = [Replacement(start, end, language.lowered(words)) for start, end, words in found]
     return assemble(text, found, language.spaced, language.dotless)
 
 
 @cache
-def _stages(code: str) -> list[Stage]:
+def _stages(code: str) -> tuple[list[Stage], list[Stage]]:
+    """For a text without numbers, and for one with them."""
     language = languages.load(code)
-    return [stage for kind in (addresses, numbers, abbreviations, symbols) for stage in kind.stages(language)]
+    first = addresses.stages(language)
+    last = [*roman.stages(language), *abbreviations.stages(language), *symbols.stages(language)]
+    return [*first, *numbers.wordy_stages(language), *last], [*first, *numbers.stages(language), *last]

@@ -2,12 +2,13 @@
 
 import re
 
-from tritone.text.languages.base import Amount, Language, table
+from tritone.text.languages.base import Language
+from tritone.text.languages.notation import Amount, table, word_set
 from tritone.text.reading import Match
 
 _PARTS = table("""
-    2 = نصف; 3 = ثلث|ثلثان; 4 = ربع|ربعان|أرباع; 5 = خمس|خمسان|أخماس; 6 = سدس|سدسان|أسداس; 7 = سبع|سبعان|أسباع
-    8 = ثمن|ثمنان|أثمان; 9 = تسع|تسعان|أتساع; 10 = عشر|عشران|أعشار
+    2 = نصف; 3 = ثلث|ثلثان|أثلاث; 4 = ربع|ربعان|أرباع; 5 = خمس|خمسان|أخماس; 6 = سدس|سدسان|أسداس
+    7 = سبع|سبعان|أسباع; 8 = ثمن|ثمنان|أثمان; 9 = تسع|تسعان|أتساع; 10 = عشر|عشران|أعشار
 """)
 
 
@@ -18,6 +19,8 @@ class Arabic(Language):
         point = فاصلة; minus = سالب; to = إلى; plus = زائد; equals = يساوي; times = ضرب; divided = على
         less = أقل من; more = أكبر من; about = حوالي; per = لكل; dot = نقطة; slash = شرطة مائلة; dash = شرطة
         underscore = شرطة سفلية; number = رقم; & = و; @ = آت; # = رقم; § = الفقرة; or = أو
+        ^ = أس {}; ^2 = تربيع; ^3 = تكعيب; √ = الجذر التربيعي للعدد; ∛ = الجذر التكعيبي للعدد
+        ≠ = لا يساوي; ∞ = ما لا نهاية; π = باي
     """)
     # From three to ten a noun is plural, and above that it is singular again.
     nouns = table("""
@@ -31,7 +34,10 @@ class Arabic(Language):
         كم = kilometer; سم = centimeter; مم = millimeter; كغ, كغم, كجم = kilogram; مل = milliliter
         كم/س = speed-kilometer-per-hour; °م = celsius
     """)
-    currencies = table("ر.س = SAR; د.إ = AED; ج.م = EGP")
+    currencies = table("""
+        ر.س = SAR; د.إ = AED; ج.م = EGP; د.ك = KWD; د.ب = BHD; د.أ = JOD; د.ع = IQD; د.ت = TND; د.ج = DZD
+        د.ل = LYD; د.م = MAD; ر.ق = QAR; ر.ع = OMR; ر.ي = YER; ل.ل = LBP; ل.س = SYP; ج.س = SDG
+    """)
     titles = table("د. = دكتور; أ.د. = الأستاذ الدكتور; ص.ب. = صندوق بريد")
     abbreviations = table("إلخ, الخ = إلى آخره; ق.م. = قبل الميلاد")
     labels = table("ص. = صفحة")
@@ -39,6 +45,13 @@ class Arabic(Language):
     before_feminine = table("""
         ثلاثة = ثلاث; أربعة = أربع; خمسة = خمس; ستة = ست; سبعة = سبع; ثمانية = ثماني; تسعة = تسع; عشرة = عشر
     """)
+    periods = table("""
+        ث, ثانية = duration-second; د, دقيقة = duration-minute; س, ساعة = duration-hour; يوم = duration-day
+        أسبوع = duration-week; شهر = duration-month; سنة = duration-year
+    """)
+    before_names = word_set("د.")
+    chapters = word_set("الفصل الباب الجزء القرن")
+    before_code = "الرمز|رمز|البريدي"
 
     def cardinal(self, number: int) -> str:
         # num2words ends a dual in the form that only stands before a noun.
@@ -51,6 +64,8 @@ class Arabic(Language):
         if str(below) not in _PARTS:
             return f"{self.cardinal(above)} على {self.cardinal(below)}"
         forms = _PARTS[str(below)].split("|")
+        if above > min(len(forms), 2) and (len(forms) < 3 or above > 10):
+            return f"{self.cardinal(above)} على {self.cardinal(below)}"
         return forms[above - 1] if above <= 2 else f"{self.cardinal(above)} {forms[2]}"
 
     def clock(self, hour: int, minute: int, match: Match) -> str:
@@ -61,6 +76,9 @@ class Arabic(Language):
             if 12 < hour < 24 and "مساء" not in match.string[match.end() : match.end() + 6]
             else said
         )
+
+    def exact_time(self, hour: int, minute: int, second: int, match: Match) -> str:
+        return f"{self.clock(hour, minute, match)} و {self.measure(Amount(second), 'duration-second')}"
 
     def day(self, day: int, match: Match) -> str:
         return f"{self.by_cldr(day, 'ordinal-masculine')} من"

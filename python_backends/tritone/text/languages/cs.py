@@ -2,8 +2,9 @@
 
 import re
 
-from tritone.text.languages.base import DAY, ROMAN, Amount, Language, table, value_of
-from tritone.text.reading import START, Match, Rule, word_after, word_before
+from tritone.text.languages.base import Language
+from tritone.text.languages.notation import DAY, ROMAN, WHOLE, Amount, table, value_of, word_set
+from tritone.text.reading import READ, START, Match, Rule, word_after, word_before
 
 _SMALL = """nultý první druhý třetí čtvrtý pátý šestý sedmý osmý devátý desátý jedenáctý dvanáctý
 třináctý čtrnáctý patnáctý šestnáctý sedmnáctý osmnáctý devatenáctý"""
@@ -24,6 +25,8 @@ class Czech(Language):
         less = méně než; more = více než; about = asi; per = za; dot = tečka; slash = lomítko; dash = pomlčka
         underscore = podtržítko; number = číslo; & = a; @ = zavináč; # = křížek; § = paragraf; or = nebo
         www = vé vé vé
+        over = lomeno; ^ = na {}; √ = odmocnina z; ∛ = třetí odmocnina z
+        ≠ = nerovná se; ∞ = nekonečno; π = pí
     """)
     # CLDR calls a Czech fraction "many": the third form is for fractions, and the last for five and up.
     nouns = table("""
@@ -36,7 +39,7 @@ class Czech(Language):
         tis = tisíc|tisíce|tisíce|tisíc; mil = milion|miliony|milionu|milionů
         mld = miliarda|miliardy|miliardy|miliard
     """)
-    units = table("hod = duration-hour")
+    units = table("hod = duration-hour; hal = CZK/100; km/hod = speed-kilometer-per-hour")
     titles = table("""
         dr., mudr., judr., phdr. = doktor; ing. = inženýr; mgr. = magistr; prof. = profesor; doc. = docent
         p. = pan; sv. = svatý; ul. = ulice; např. = například; tj. = to jest; tzn. = to znamená
@@ -48,14 +51,36 @@ class Czech(Language):
     before_noun = table("jedna = jeden")
     before_feminine = table("dva = dvě")
     hour_words = r"hodin|hod\.?|h"
+    unit_words = word_set("s")
+    periods = table(
+        "den = duration-day; týden = duration-week; měs, měsíc = duration-month; rok = duration-year"
+    )
+    agreement = (
+        (r"dítě|kuře|vejce|srdce|moře|\w+[oí]", table("jedna = jedno")),
+        (r"\w+u", table("jedna = jednu")),
+        (r"\w+[aeě]|noc|věc|část|\w+ost", {}),
+        (
+            r"(?:hodin|minut|sekund|korun|osob|žen|knih|stran|dcer|sestr)y|(?:noc|věc|část|dět|\w+ost)i",
+            table("dva = dvě"),
+        ),
+        (r"\w+", before_noun),
+    )
+    not_nouns = word_set("""
+        ale až byl byla bylo do děleno je jako jsou krát ke mínus na nebo od plus po pro
+        rovná se to ve za ze že""")
+    before_names = word_set("p.")
+    chapters = word_set("díl kap kapitola kapitole kapitolu kapitoly svazek žalm")
+    sections = word_set("bod část číslo článek kniha krok lekce obrázek příloha strana tabulka")
+    before_code = "kód|psč"
+    day_mark = r"\."
+    month_words = word_set("dub led lis pro srp zář")
 
     def early_rules(self) -> list[Rule]:
         return [
-            self.day_rule(r"\."),
             Rule(rf"{START}({DAY})\. ?(1[0-2]|0?[1-9])\.(?![0-9])", self._short_date),
             Rule(
-                rf"{START}([0-9]{{1,3}})\.(?= [a-záčďéěíňóřšťúůýž]|[,–])",
-                lambda m: self._agreeing(int(m[1]), m),
+                rf"{START}({WHOLE})\.(?= [a-záčďéěíňóřšťúůýž]|[,–{READ}])",
+                lambda m: self._agreeing(value_of(m[1]), m),
             ),
         ]
 
@@ -66,6 +91,12 @@ class Czech(Language):
         return super().cardinal(number).replace("dva miliardy", "dvě miliardy")
 
     def ordinal(self, number: int) -> str:
+        if number >= 1000:
+            thousands, rest = divmod(number, 1000)
+            if rest:
+                return f"{self.cardinal(thousands * 1000)} {self.ordinal(rest)}"
+            count, noun = (thousands // 1000, "miliontý") if thousands % 1000 == 0 else (thousands, "tisící")
+            return self._prefix(count) + noun
         hundreds, rest = divmod(number, 100)
         tens, ones = divmod(rest, 10) if rest >= 20 else (0, rest)
         return self.join(
@@ -84,7 +115,7 @@ class Czech(Language):
         return super().quantity(amount, noun)
 
     def fraction(self, above: int, below: int) -> str:
-        stem = _PARTS.get(str(below)) or f"{self.cardinal(below).replace(' ', 'i')}in"
+        stem = _PARTS.get(str(below)) or self._part(below)
         return self.count(Amount(above), f"{stem}a|{stem}y|{stem}y|{stem}")
 
     def clock(self, hour: int, minute: int, match: Match) -> str:
@@ -94,6 +125,25 @@ class Czech(Language):
 
     def day(self, day: int, match: Match) -> str:
         return self._declined(day, "ého")
+
+    def power(self, exponent: Amount | str, negative: bool) -> str:
+        if isinstance(exponent, str) or exponent.fraction:
+            return super().power(exponent, negative)
+        return self.join("na", "mínus" * negative, self._declined(exponent.whole, "ou"))
+
+    def is_fraction(self, above: int, below: int, match: Match) -> bool:
+        return (below <= 100 or below == 1000) and super().is_fraction(above, below, match)
+
+    def _prefix(self, number: int) -> str:
+        """A number as the start of a longer word."""
+        small = {1: "", 2: "dvou", 3: "tří", 4: "čtyř", 9: "devíti", 100: "sto"}
+        return small.get(number, f"{self.cardinal(number)}i")
+
+    def _part(self, below: int) -> str:
+        tens, ones = divmod(below, 10)
+        if tens < 2 or not ones:
+            return f"{self.cardinal(below)}in"
+        return f"{self.cardinal(ones)}a{self.cardinal(tens * 10)}in"
 
     def _declined(self, number: int, ending: str) -> str:
         """`ending` is that of a hard adjective. "První" and "třetí" are soft, and keep their vowel."""

@@ -3,7 +3,23 @@
 import re
 
 from tritone.text.characters import lower
-from tritone.text.languages.base import DAY, END, ROMAN, Amount, Language, spelled, table, value_of
+from tritone.text.languages.base import Language, spelled
+from tritone.text.languages.notation import (
+    DAY,
+    END,
+    HOUR,
+    ROMAN,
+    WHOLE,
+    YEAR,
+    Amount,
+    any_of,
+    is_last,
+    table,
+    text_after,
+    text_before,
+    value_of,
+    word_set,
+)
 from tritone.text.reading import READ, START, Match, Rule, word_after, word_before
 
 _DETERMINER = "(?:[mds]?ein|ihr|unser|eur|jed|dies)"
@@ -17,6 +33,19 @@ _ENDINGS = [
         ("[mds]?ein|ihr|unser|als", "r"),
     ]
 ]
+_FEMININE = """
+    e ung heit keit schaft ion tät ik ur enz anz ei antwort arbeit bank fahrt frau gabel hand kartoffel mark
+    mutter nacht nuss person schwester stadt tafel tochter tür welt wurst zahl zeit zwiebel"""  # endings
+_NOT_FEMININE = r"\w*(?:auge|byte|ende|gebäude|gemüse|junge|käse|ee|kollege|name|sprung)|ei|flur|kunde|tanz"
+_MASCULINE = re.compile(
+    r"(?i)\w*(?:abend|cent|dollar|euro|gast|liter|löffel|mann|meter|monat|platz|punkt|tag)"
+)
+_DATIVE = word_set("ab an aus bei in mit nach seit unter von vor zu")
+# Nouns that follow an ordinal even without an article, and its ending then.
+_RANKED = table("""
+    Auflage, Bundesliga, Etage, Klasse, Liga = e; Jahrhundert, Mal, Obergeschoss = es
+    Geburtstag, Jahrestag, Platz, Preis, Spieltag, Stock, Weltkrieg = er
+""")
 _BEFORE_YEAR = re.compile(
     r"(?i)jahre?s?|seit|bis|von|ab|um|anno|anfang|mitte|ende|frühjahr|sommer|herbst|winter"
 )
@@ -34,6 +63,7 @@ class German(Language):
         divided = geteilt durch; less = kleiner als; more = größer als; about = etwa; per = pro; dot = punkt
         slash = schrägstrich; dash = bindestrich; underscore = unterstrich; number = nummer; & = und; @ = at
         # = raute; § = paragraf; or = oder
+        over = durch; ^ = hoch {}; √ = wurzel aus; ∛ = dritte wurzel aus; ≠ = ungleich; ∞ = unendlich; π = pi
     """)
     nouns = table("""
         % = prozent; ° = grad; USD = Dollar; EUR = Euro; GBP = Pfund; CHF = franken; JPY = yen
@@ -46,13 +76,13 @@ class German(Language):
     """)
     units = table("""
         Std = duration-hour; Min = duration-minute; Sek = duration-second; qm = square-meter; t = tonne
+        ct, Ct = EUR/100; Rp = CHF/100; ¢ = USD/100; ccm = cubic-centimeter
     """)
     titles = table("""
         dr. = doktor; prof. = professor; Hr. = herr; Hrn. = herrn; Fr. = frau; St. = sankt; jr. = junior
         z. b. = zum beispiel; d. h. = das heißt; u. a. = unter anderem; z. t. = zum teil
         bzw. = beziehungsweise; ca. = circa; ggf. = gegebenenfalls; evtl. = eventuell; inkl. = inklusive
         zzgl. = zuzüglich; vgl. = vergleiche; bspw. = beispielsweise; i. d. r. = in der regel; Str. = straße
-        co. = firma
     """)
     abbreviations = table("""
         usw. = und so weiter; etc. = et cetera; v. chr. = vor christus; n. chr. = nach christus
@@ -64,18 +94,34 @@ class German(Language):
     feminine = "(?i)milli(?:on|arde)|billion|(?:kilowatt)?stunde|minute|[a-z]*sekunde|tonne|kilokalorie"
     before_noun = table("eins = ein")
     before_feminine = table("eins = eine")
-    hour_words = "Uhr|h"
+    agreement = (
+        (rf"(?=[A-ZÄÖÜ])(?i:(?!(?:{_NOT_FEMININE})$)\w*{any_of(_FEMININE.split())})", before_feminine),
+        (r"[A-ZÄÖÜ][a-zäöüß]+", before_noun),
+    )
+    not_nouns = word_set("Der Die Das Ein Eine Er Es Ich Sie Wir Und")
+    before_names = word_set("Fr. St.")
+    chapters = word_set("band bd gesang kap kapitel psalm")
+    sections = word_set("""
+        abbildung abschnitt akt anhang anlage artikel aufgabe buch folge formel gleis gruppe haus kanal klasse
+        lektion linie nummer phase platz punkt rang raum runde satz schritt seite staffel stufe szene tabelle
+        teil titel typ version windows zeile zimmer""")
+    before_code = "plz|postleitzahl|code|tan|geheimzahl"
+    periods = table("""
+        Sekunde = duration-second; Minute = duration-minute; Stunde = duration-hour; Tag = duration-day
+        Woche, Wo = duration-week; Monat, Mon, Mt = duration-month; Jahr, a = duration-year
+    """)
+    day_mark = r"\."
+    more_months = table("jän, jänner = 1; febr = 2; mrz = 3")
+    month_words = word_set("jan")
+    hour_words = "Uhr|uhr|h"
     clock_form, hour_form = "{} uhr {}", "{} uhr"
 
     def early_rules(self) -> list[Rule]:
         return [
-            Rule(
-                rf"{START}([01]?[0-9]|2[0-4])(?:\.([0-5][0-9]))? Uhr\b",
-                lambda m: self.clock(int(m[1]), int(m[2] or 0), m),
-            ),
-            self.day_rule(r"\."),
+            Rule(rf"{START}(?<![0-9][:：])({HOUR}) Uhr\b", lambda m: self.clock(int(m[1]), 0, m)),
             Rule(rf"{START}({DAY})\.(1[0-2]|0?[1-9])\.(?![0-9])", self._short_date),
-            Rule(rf"{START}([0-9]{{1,4}})\.(?= [^\W\d_]|[-–][0-9])", self._ordinal),
+            Rule(rf"{START}({WHOLE})\.(?= [^\W\d_]|[-–/{READ}]| {READ}|$)", self._ordinal),
+            Rule(rf"{START}({WHOLE})-?s?te([mnrs]?)\b", lambda m: self.ordinal(value_of(m[1])) + m[2]),
             Rule(rf"{START}([0-9]{{1,4}})(ern?|fach\w{{0,2}}|mal)\b", self._compound),
             Rule(r"(?<=[0-9]):(?=[0-9]\b)", lambda _: "zu"),
         ]
@@ -92,9 +138,32 @@ class German(Language):
     def lowered(self, words: str) -> str:
         return " ".join(word if _CAPITALISED.match(word) else lower(word) for word in words.split(" "))
 
+    def cardinal(self, number: int) -> str:
+        return re.sub(
+            "eins(?= [MB]illi)", "eine", super().cardinal(number).replace("einstausend", "eintausend")
+        )
+
+    def agreeing(self, amount: Amount, noun: str, match: Match) -> str:
+        if amount.whole != 1:  # the noun is plural
+            return self.number(amount)
+        said, before = super().agreeing(amount, noun, match), word_before(match).lower()
+        if said in ("ein", "eine") and before in _DATIVE and noun != "Uhr":
+            return "einem" if said == "ein" else "einer"
+        return (
+            "einen"
+            if said == "ein" and before in ("für", "um", "ohne") and _MASCULINE.fullmatch(noun)
+            else said
+        )
+
+    def is_fraction(self, above: int, below: int, match: Match) -> bool:
+        return 0 < above < below <= 10**6 or super().is_fraction(above, below, match)
+
     def fraction(self, above: int, below: int) -> str:
-        noun = "halb" if below == 2 else f"{self.ordinal(below)}l"
+        noun = "halb|halbe" if below == 2 else f"{self.ordinal(below)}l"
         return self.count(Amount(above), noun)
+
+    def exact_time(self, hour: int, minute: int, second: int, match: Match) -> str:
+        return self.join(self.clock(hour, 0, match), *self.time_parts(hour, minute, second)[1:])
 
     def mixed(self, whole: int, above: int, below: int) -> str:
         return self.quantity(Amount(whole), "") + self.fraction(above, below).replace(" ", "")
@@ -118,9 +187,17 @@ class German(Language):
     def _ordinal(self, match: Match) -> str | None:
         """A number may also end a sentence, and since nouns have capitals, only an article can tell."""
         ending = _ending(match)
-        if ending is None and not word_after(match).islower():
+        following = word_after(match)
+        ranged = re.match(rf"[-–/{READ}]{{1,3}}[0-9]+\.", text_after(match, 8)) or re.search(
+            rf"[0-9]\.{READ}+$", text_before(match, 6)
+        )
+        if ending is None and not (following.islower() or following in _RANKED or ranged):
             return None
-        return self.ordinal(int(match[1])) + (ending or "")
+        if re.fullmatch(YEAR, match[1]) and match[1][-2:] != "00" and not following.islower():
+            return None
+        if ending is None and following in _RANKED:
+            ending = _RANKED[following].removeprefix("e")
+        return self.ordinal(value_of(match[1])) + (ending or "") + "." * is_last(match)
 
     def _compound(self, match: Match) -> str:
         return (
@@ -145,14 +222,12 @@ class German(Language):
         name = word_before(match)
         if not name[:1].isupper() or (len(match[1]) == 1 and word_after(match)[:1].isupper()):
             return None
-        if name in ("Kapitel", "Teil", "Band", "Akt", "Buch"):
-            return None
         article = "die" if name.endswith(("a", "th")) else "der"
         return f"{article} {self.ordinal(value_of(match[1]))}" + "." * (match.end() == len(match.string))
 
 
 def _ending(match: Match) -> str | None:
-    before = match.string[max(match.start() - 16, 0) : match.start()]
+    before = re.sub(rf"[0-9]+\.{READ}+$", "", text_before(match))  # a range's ends share their article
     return next((ending for pattern, ending in _ENDINGS if pattern.search(before)), None)
 
 

@@ -1,6 +1,9 @@
 """English dates, times and years."""
 
-from tritone.text.languages.base import DAY, END, YEAR, Language, any_of, with_ending, word_set
+import re
+
+from tritone.text.languages.base import Language
+from tritone.text.languages.notation import DAY, END, YEAR, any_of, text_after, text_before, word_set
 from tritone.text.reading import READ, START, Match, Rule, word_after, word_before
 
 _MONTHS = "January February March April May June July August September October November December"
@@ -13,40 +16,46 @@ _COUNTED = word_set(
 _NOT_PLURAL = word_set(
     "as is was has his its this thus does us plus across perhaps always sometimes series census"
 )
-_PLURAL = {"y": "ies", "x": "xes", "": "s"}
 _WEEKDAYS = {
-    day[:3]: day for day in ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+    short.lower(): day
+    for day in ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+    for short in (day, day[:3], day[:4], day[:5])
 }
 
 
 class EnglishCalendar(Language):
     month_first = True
-    months = _MONTHS.split()
+    months = lone_months = _MONTHS.split()
+    short_months = {month[:3].lower(): number for number, month in enumerate(months, 1) if month != "May"} | {
+        "sept": 9
+    }
+    month_words = word_set("jan mar jun")
+    weekdays = _WEEKDAYS
+    day_mark = None
+    before_date = word_set("on due until since dated")
     hour_words = "o['’]clock|hrs?|hours|h"
 
     def early_rules(self) -> list[Rule]:
-        names = [*self.months, *(month[:3] for month in self.months), "Sept"]
-        month = rf"(?P<month>{any_of([*names, *map(str.upper, self.months)])})\b"
-        day = rf"(?P<day>{DAY})(?P<ending>st|nd|rd|th)?"
+        month = rf"(?P<month>(?i:{any_of(self.month_numbers)}))\b"
+        day = rf"(?P<day>{DAY})(?P<ending>(?i:st|nd|rd|th))?"
         weekday = r"(?:(?P<weekday>Mon|Tues?|Wed|Thu(?:rs)?|Fri|Sat|Sun)\.?(?P<comma>,?) )?"
         until = rf"(?:{READ}{{1,3}}(?P<last>{DAY})(?:st|nd|rd|th)?)?"
-        year = rf"(?:(?P<gap>,? )(?P<year>{YEAR}){END})?"
+        year = rf"(?:(?P<gap>, ?| )(?P<year>{YEAR}){END})?"
+        stop = r"(?:\.(?=,| [0-9a-z]))?"
+        # A quick first look, before any name is tried.
+        initial = r"\b(?=[A-Za-z]{3,9}+[.,]{0,2}[ -](?:[0-9]|[A-Z][a-z]{2,8}+\.? [0-9]))"
         return [
             Rule(
-                rf"{START}(?<!:)(1[0-2]|0?[0-9])(?:[:.]([0-5][0-9]))? ?(?i:([ap])(?:\.m\b\.?|m\b\.?))",
+                rf"{START}(?<!:)(1[0-2]|0?[0-9])(?:[:.]([0-5][0-9])(?::00)?)? ?(?i:([ap])\.?m\b\.?)",
                 self._half_day,
             ),
             Rule(
-                rf"{START}(?<![$£€]){day}{until} (?P<of>of )?{month}(?:\.(?= {YEAR}))?{year}(?! {DAY}\b)",
+                rf"{START}(?<![$£€]){day}{until} (?P<of>of )?{month}{stop}{year}(?! {DAY}\b)",
                 self._day_first,
             ),
-            Rule(rf"\b{weekday}{month}\.? {day}{until}{END}(?![\w:%]){year}", self._month_first),
-            Rule(rf"\b{month}\.? ({YEAR}){END}", lambda m: f"{self._month(m)} {self.year(int(m[2]))}"),
-            Rule(
-                rf"(?=['’0-9])(?:(?<!\w)['’])?{START}((?:1[0-9]|20)?[0-9]0|[1-9][0-9]{{2}})['’]?s\b",
-                self._decade,
-            ),
-            Rule(rf"{START}(?<!/)(1[0-2]|0?[1-9])/({DAY}){END}(?!/)", self._short_date),
+            Rule(rf"{initial}{weekday}{month}\.? {day}{until}{END}(?![\w:%]){year}", self._month_first),
+            Rule(rf"{initial}{month}-(?P<day>{DAY})(?:-(?P<year>{YEAR}))?(?![\w-])", self._hyphenated),
+            Rule(rf"{initial}{month}\.? ({YEAR}){END}", self._month_and_year),
         ]
 
     def late_rules(self) -> list[Rule]:
@@ -67,6 +76,14 @@ class EnglishCalendar(Language):
     def date(self, year: int, month: int, day: int, match: Match) -> str:
         return f"{self.months[month - 1]} {self.ordinal(day)}, {self.year(year)}"
 
+    def day_of_month(self, month: int, day: int, match: Match) -> str:
+        return f"{self.months[month - 1]} {self.ordinal(day)}"
+
+    def is_date(self, first: int, second: int, match: Match) -> bool:
+        before = text_before(match, 12).rstrip(" ,.(").rpartition(" ")[2]
+        dated = before.lower() in self.before_date or (before.istitle() and before.lower() in _WEEKDAYS)
+        return dated and word_after(match) != "of" and (first, second) not in ((9, 11), (24, 7))
+
     def _pair(self, number: int) -> str:
         """The second half of a year or a time."""
         return "oh " * (number < 10) + self.cardinal(number).replace("-", " ")
@@ -76,7 +93,18 @@ class EnglishCalendar(Language):
         return self.join(self.cardinal(int(match[1])), self._pair(minute) if minute else "", f"{match[3]}.m.")
 
     def _month(self, match: Match) -> str:
-        return next(month for month in self.months if month.startswith(match["month"].title()))
+        return self.months[self.month_numbers[match["month"].lower()] - 1]
+
+    def _hyphenated(self, match: Match) -> str | None:
+        month, day = self.month_numbers[match["month"].lower()], int(match["day"])
+        if match["year"]:
+            return self.date(int(match["year"]), month, day, match)
+        return None if match["month"].islower() else self.day_of_month(month, day, match)
+
+    def _month_and_year(self, match: Match) -> str | None:
+        if _is_verb(match):
+            return None
+        return f"{self._month(match)} {self.year(int(match[2]))}"
 
     def _days(self, match: Match) -> str:
         return " to ".join(self.ordinal(int(day)) for day in match.group("day", "last") if day)
@@ -85,7 +113,7 @@ class EnglishCalendar(Language):
         return match["gap"] + self.year(int(match["year"])) if match["year"] else ""
 
     def _day_first(self, match: Match) -> str | None:
-        if match["of"] and not match["ending"]:
+        if (match["of"] and not match["ending"]) or (_is_verb(match) and not match["year"]):
             return None
         article = "the " * (word_before(match).lower() != "the")
         return f"{article}{self._days(match)} of {self._month(match)}{self._year_of(match)}"
@@ -93,27 +121,10 @@ class EnglishCalendar(Language):
     def _month_first(self, match: Match) -> str | None:
         if word_before(match).lower() == "in" and not (match["ending"] or match["year"]):
             return None  # "in March 5 people came"
-        weekday = match["weekday"] and _WEEKDAYS[match["weekday"][:3]] + match["comma"]
-        return self.join(weekday, self._month(match), self._days(match) + self._year_of(match))
-
-    def _short_date(self, match: Match) -> str | None:
-        if word_before(match).lower() not in ("on", "due", "until", "since") or word_after(match) == "of":
+        if _is_verb(match) and not (match["ending"] or match["year"]):
             return None
-        return (
-            None if match[0] == "9/11" else f"{self.months[int(match[1]) - 1]} {self.ordinal(int(match[2]))}"
-        )
-
-    def _decade(self, match: Match) -> str | None:
-        number = int(match[1])
-        if (
-            match[0][0].isdigit()
-            and number < 1000
-            and word_before(match).lower() in ("in", "for", "after", "every")
-        ):
-            return None  # seconds
-        words = self.year(number) if number > 99 else self.cardinal(number)
-        words = {100: "hundred", 1000: "thousand"}.get(number, words)
-        return with_ending(words, _PLURAL)
+        weekday = match["weekday"] and _WEEKDAYS[match["weekday"].lower()] + match["comma"]
+        return self.join(weekday, self._month(match), self._days(match) + self._year_of(match))
 
     def _year_or_count(self, match: Match) -> str | None:
         number, before, following = int(match[0]), word_before(match).lower(), word_after(match)
@@ -125,5 +136,9 @@ class EnglishCalendar(Language):
             return None
         if number % 100 == 0:
             return self.year(number) if number >= 1600 else None
-        in_range = match.string.startswith(READ, match.end())
+        in_range = text_after(match, 1) == READ or re.search(rf"{YEAR}{READ}+$", text_before(match, 7))
         return self.year(number) if number > 1400 or in_range or before in ("from", "of", "by") else None
+
+
+def _is_verb(match: Match) -> bool:
+    return match["month"] in ("may", "march", "mar")

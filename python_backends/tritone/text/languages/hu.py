@@ -2,10 +2,30 @@
 
 import re
 
-from tritone.text.languages.base import DAY, ROMAN, YEAR, Amount, Language, any_of, table, value_of
+from tritone.text.languages.base import Language
+from tritone.text.languages.notation import (
+    ANY_ROMAN,
+    DAY,
+    HOUR,
+    MINUTE,
+    ROMAN,
+    WHOLE,
+    WORD_END,
+    YEAR,
+    Amount,
+    any_of,
+    is_last,
+    table,
+    text_before,
+    value_of,
+    with_ending,
+    word_set,
+)
 from tritone.text.reading import START, Match, Rule, word_after, word_before
 
-_PLACES = ["tized", "század", "ezred"]
+_PLACES = ["tized", "század", "ezred", "tízezred", "százezred", "milliomod"]
+_HOUR_CASES = table("kor = órakor; ig = óráig; tól, től = órától")
+_SUFFIX = r"-j?(?P<suffix>[áé][a-zőé]{0,4}|[ae]i?)\b"  # of a day
 
 
 class Hungarian(Language):
@@ -15,13 +35,15 @@ class Hungarian(Language):
         less = kisebb mint; more = nagyobb mint; about = körülbelül; per = per; dot = pont; slash = per
         dash = kötőjel; underscore = aláhúzás; number = szám; & = és; @ = kukac; # = kettőskereszt
         § = paragrafus; or = vagy; www = vé vé vé
+        over = per; ^2 = a négyzeten; ^3 = a köbön; √ = négyzetgyök; ∛ = köbgyök; ≠ = nem egyenlő
+        ∞ = végtelen; π = pí
     """)
     nouns = table("""
         % = százalék; ° = fok; HUF = forint; USD = dollár; EUR = euró; GBP = font; USD/100, EUR/100 = cent
         GBP/100 = penny
     """)
     scales = table("ezer = ezer; millió = millió; milliárd, mrd = milliárd")
-    currencies = table("Ft = HUF")
+    currencies = table("Ft, ft = HUF")
     titles = table("""
         dr. = doktor; prof. = professzor; ifj. = ifjabb; id. = idősebb; nőv. = nővér; pl. = például
         kb. = körülbelül; ill. = illetve; ún. = úgynevezett; u. = utca; krt. = körút
@@ -30,19 +52,69 @@ class Hungarian(Language):
     abbreviations = table("stb. = és a többi; Kft. = káefté")
     labels = table("tel. = telefon")
     before_noun = table("kettő = két")
-    hour_words = "óra"
+    hour_words = "óra|h"
     clock_form, hour_form = "{} óra {}", "{} óra"
+    units = table("mp = duration-second; km/ó = speed-kilometer-per-hour")
+    unit_words = word_set("ha s")
+    periods = table("""
+        perc = duration-minute; ó, óra = duration-hour; nap = duration-day; hét = duration-week
+        hó, hónap = duration-month; év = duration-year
+    """)
+    agreement = ((r"[a-záéíóöőúüű]+", before_noun),)
+    not_nouns = word_set(
+        "az de egyenlő és is lesz meg mert mínusz nem osztva pedig per plusz szorozva vagy van volt"
+    )
+    before_names = word_set("id.")
+    chapters = word_set("fejezet")
+    before_code = "kód|irányítószám"
+    day_mark = None
+    more_months = table("feb = 2; már = 3; szep = 9")
+    month_words = word_set("már")
 
     def early_rules(self) -> list[Rule]:
-        months = f"(?i:{any_of(self.months)})"
+        name = rf"(?i:{any_of(self.month_numbers)}){WORD_END}"
+        numeral = r"(?:1[0-2]|0?[1-9]|XI{0,2}|I[VX]|VI{0,3}|I{1,3})"
         return [
-            Rule(rf"{START}({YEAR})\.(?= (?:{months}|év))", lambda match: self.cardinal(int(match[1]))),
-            Rule(rf"{START}({DAY})(?:\.|-j?([áé][a-zőé]{{0,4}}|[ae]i?)\b)", self._day_of_month),
-            Rule(rf"{START}([0-9]{{1,4}})\.(?= [^\W\d_]|[,-])", self._ordinal),
+            Rule(
+                rf"(?<![\w.])(?:({YEAR})\. ?|(?=0|[IVX]))({numeral})\. ?({DAY})(?:\.|{_SUFFIX})",
+                self._numbered_date,
+            ),
+            Rule(rf"{START}({YEAR})\.(?= (?:{name}|év))", lambda match: self.cardinal(int(match[1]))),
+            Rule(rf"{START}({DAY})(?:\.|{_SUFFIX})", self._day_of_month),
+            Rule(rf"{START}(?<![0-9]:)({HOUR})[:.]({MINUTE})(?:-| ór[aá])(kor|ig|t[óő]l)\b", self._at_time),
+            Rule(rf"{START}({WHOLE})\.(?= [^\W\d_]|[,-]|–[0-9])", self._ordinal),
         ]
 
+    def cardinal(self, number: int) -> str:
+        return with_ending(super().cardinal(number), {"két": "kettő"})
+
+    def ordinal(self, number: int) -> str:
+        return (
+            with_ending(super().ordinal(number), {"kétik": "kettedik"})
+            .replace("mmilli", "milli")
+            .removeprefix("egy" * (number == 10**6))
+        )
+
+    def power(self, exponent: Amount | str, negative: bool) -> str:
+        if isinstance(exponent, str) or exponent.fraction:
+            said = exponent if isinstance(exponent, str) else self.number(exponent)
+            return self.join("a", "mínusz" * negative, f"{said} hatványon")
+        ordinal = self.ordinal(exponent.whole)
+        ending = "n" if exponent.whole == 1 else "on" if re.search("[ao]dik$", ordinal) else "en"
+        return self.join(
+            "az" if ordinal[0] in "eö" and not negative else "a", "mínusz" * negative, ordinal + ending
+        )
+
+    def is_fraction(self, above: int, below: int, match: Match) -> bool:
+        return 0 < above < below <= 10**6 or super().is_fraction(above, below, match)
+
     def numeral_rules(self) -> list[Rule]:
-        return [Rule(rf"(?<![\w.])({ROMAN})\.(?= [^\W\d_])", lambda match: self.ordinal(value_of(match[1])))]
+        return [
+            Rule(
+                rf"(?<![\w.])({ROMAN}|{ANY_ROMAN}(?=\. (?i:fejezet)))\.(?= [^\W\d_])",
+                lambda match: self.ordinal(value_of(match[1])),
+            )
+        ]
 
     def decimal(self, amount: Amount) -> str:
         digits = amount.fraction.rstrip("0")
@@ -51,7 +123,8 @@ class Hungarian(Language):
         return f"{self.cardinal(amount.whole)} egész {self.cardinal(int(digits))} {_PLACES[len(digits) - 1]}"
 
     def fraction(self, above: int, below: int) -> str:
-        return "fél" if below == 2 else self.count(Amount(above), self.ordinal(below).removesuffix("ik"))
+        noun = "ketted" if below == 2 else self.ordinal(below).removesuffix("ik")
+        return "fél" if (above, below) == (1, 2) else self.count(Amount(above), noun)
 
     def mixed(self, whole: int, above: int, below: int) -> str:
         return f"{self.quantity(Amount(whole), '')} és {self.fraction(above, below)}"
@@ -63,17 +136,39 @@ class Hungarian(Language):
     def date(self, year: int, month: int, day: int, match: Match) -> str:
         return f"{self.cardinal(year)} {self.months[month - 1]} {self.day(day, match)}"
 
+    def day_of_month(self, month: int, day: int, match: Match) -> str:
+        return f"{self.months[month - 1]} {self.day(day, match)}"
+
+    def month_of_year(self, year: int, month: int, match: Match) -> str:
+        return f"{self.cardinal(year)} {self.months[month - 1]}"
+
+    def _numbered_date(self, match: Match) -> str:
+        """Its month is a number or a Roman numeral."""
+        year = self.cardinal(int(match[1])) if match[1] else ""
+        return self.join(
+            year, self.months[value_of(match[2]) - 1], self._day_with_suffix(int(match[3]), match)
+        )
+
     def _day_of_month(self, match: Match) -> str | None:
-        if word_before(match).lower() not in self.months and not match[2]:
-            return None
-        day = self.day(int(match[1]), match)
-        if match[2]:
-            return day[:-1] + match[2]
-        return day + "." * (not word_after(match).islower())
+        before = re.search(r"(\w+)\.? $", text_before(match))
+        dated = match["suffix"] or (before and before[1].lower() in self.month_numbers)
+        return self._day_with_suffix(int(match[1]), match) if dated else None
+
+    def _day_with_suffix(self, number: int, match: Match) -> str:
+        day = self.day(number, match)
+        if match["suffix"]:
+            return day[:-1] + match["suffix"]
+        return day + "." * (is_last(match) or word_after(match)[:1].isupper())
+
+    def _at_time(self, match: Match) -> str:
+        hours, minutes = self.quantity(Amount(int(match[1])), ""), int(match[2])
+        if not minutes:
+            return f"{hours} {_HOUR_CASES[match[3]]}"
+        return f"{hours} óra {self.quantity(Amount(minutes), '')} perc{match[3].replace('ó', 'ő')}"
 
     def _ordinal(self, match: Match) -> str | None:
         numbered = word_after(match)[:1].isupper() and word_before(match).lower() not in ("a", "az")
-        return None if numbered else self.ordinal(int(match[1]))
+        return None if numbered else self.ordinal(value_of(match[1]))
 
 
 LANGUAGE = Hungarian()

@@ -2,7 +2,8 @@
 
 import re
 
-from tritone.text.languages.base import ROMAN, YEAR, Amount, Language, table, value_of, with_ending
+from tritone.text.languages.base import Language
+from tritone.text.languages.notation import ROMAN, WHOLE, YEAR, Amount, table, value_of, with_ending, word_set
 from tritone.text.reading import READ, START, Match, Rule, word_after, word_before
 
 # An adjective's endings, by those of its masculine nominative.
@@ -28,6 +29,8 @@ class Polish(Language):
         divided = przez; less = mniej niż; more = więcej niż; about = około; per = na; dot = kropka
         slash = ukośnik; dash = myślnik; underscore = podkreślnik; number = numer; & = i; @ = małpa
         # = krzyżyk; § = paragraf; or = lub; www = wu wu wu
+        ^ = do potęgi {}; ^2 = do kwadratu; ^3 = do sześcianu; √ = pierwiastek z; ∛ = pierwiastek sześcienny z
+        ≠ = nie równa się; ∞ = nieskończoność; π = pi
     """)
     nouns = table("""
         % = procent; ° = stopień|stopnie|stopni|stopnia; PLN = złoty|złote|złotych|złotego; EUR = euro
@@ -39,7 +42,9 @@ class Polish(Language):
         tys = tysiąc|tysiące|tysięcy|tysiąca; mln = milion|miliony|milionów|miliona
         mld = miliard|miliardy|miliardów|miliarda
     """)
-    units = table("godz = duration-hour; km/godz = speed-kilometer-per-hour")
+    units = table(
+        "godz = duration-hour; km/godz = speed-kilometer-per-hour; gr = PLN/100; sek = duration-second"
+    )
     titles = table("""
         dr., dr = doktor; prof. = profesor; mgr = magister; inż. = inżynier; św., sw. = święty; jr. = junior
         ul. = ulica; al. = aleja; np. = na przykład; tzn. = to znaczy; tj. = to jest; tzw. = tak zwany
@@ -53,12 +58,35 @@ class Polish(Language):
     """)
     feminine = r"\w*godzin|minut|\w*sekund|ton[ay]|kilokalori"
     before_feminine = table("dwa = dwie")
+    periods = table("""
+        dzień, dobę = duration-day; tydz, tydzień = duration-week; mies, mc, miesiąc = duration-month
+        rok = duration-year
+    """)
+    agreement = (
+        (r"mężczyzna|kolega|kierowca|tata|dnia|roku", {}),
+        (r"imię|zwierzę|\w+(?:o|[icz]e|um)", table("jeden = jedno")),
+        (r"\w+a|noc|rzecz|część|twarz|\w+ość", table("jeden = jedna")),
+        (r"\w+ę", table("jeden = jedną")),
+        (
+            rf"(?:{feminine}|osob|kobiet|książk|sztuk|stron|noc|rzecz|częśc|łyż|szklank|cór|siostr|dob)\w*|\w+[cs]je",
+            table("dwa = dwie"),
+        ),
+    )
+    not_nouns = word_set("na za do po to co od dla ale albo nie się że równa była było około jako tylko")
+    chapters = word_set("psalm rozdz rozdział rozdziale rozdziału tom")
+    sections = word_set(
+        "akt artykuł część krok księga lekcja numer odcinek punkt rysunek scena sezon strona tabela"
+    )
+    before_code = "kod"
+    before_time = "o|godzinie"
+    hour_words = "h"
+    day_mark = r"\.?"
+    month_words = word_set("lip lis lut mar sie")
 
     def early_rules(self) -> list[Rule]:
         return [
-            self.day_rule(r"\.?"),
             Rule(rf"{START}({YEAR}) ?(r\.|roku?\b)", self._year),
-            Rule(rf"{START}([1-9][0-9]{{0,2}})\.(?= [a-ząćęłńóśźż])", lambda m: self._agreeing(int(m[1]), m)),
+            Rule(rf"{START}(?!0)({WHOLE})\.(?= [a-ząćęłńóśźż])", lambda m: self._agreeing(value_of(m[1]), m)),
         ]
 
     def in_context(self, amount: Amount, match: Match) -> Amount:
@@ -113,6 +141,20 @@ class Polish(Language):
     def date(self, year: int, month: int, day: int, match: Match) -> str:
         noun = "roku" * (word_after(match) not in ("r", "roku"))
         return self.join(self.day(day, match), self.months[month - 1], self._in_form(year, "genitive"), noun)
+
+    def year_of_date(self, year: int, match: Match) -> str:
+        return self._in_form(year, "genitive")
+
+    def agreeing(self, amount: Amount, noun: str, match: Match) -> str:
+        """In twenty-one and the like, "jeden" never changes."""
+        fixed = amount.whole % 10 == 1 and amount.whole > 1
+        return self.number(amount) if fixed else super().agreeing(amount, noun, match)
+
+    def section(self, number: int, word: str) -> str:
+        form = {"rozdziale": "locative", "rozdziału": "genitive"}.get(
+            word, "feminine" * word.endswith(("a", "ć"))
+        )
+        return self._in_form(number, form) if form else self.ordinal(number)
 
     def roman(self, number: int, match: Match) -> str | None:
         if word_before(match)[1:].islower() and word_before(match)[0].isupper() and len(match[0]) > 1:

@@ -2,7 +2,8 @@
 
 import re
 
-from tritone.text.languages.base import WORD_END, YEAR, Amount, Language, any_of, spelled, table
+from tritone.text.languages.base import Language, spelled
+from tritone.text.languages.notation import WHOLE, WORD_END, YEAR, Amount, any_of, table, value_of, word_set
 from tritone.text.reading import READ, START, Match, Rule, word_after, word_before
 
 # What is written after an ordinal's hyphen: its case, and its gender or the plural.
@@ -12,6 +13,7 @@ _ENDINGS = table("""
 """)
 _YEAR_CASES = table("год = n; года = g; году = p; годом = i; годах = p; годов = g; годы = n")
 _CENTURY_CASES = table("век = n; века = g; веке = p; веку = d; веком = i")
+_SECTION_FORMS = table("главе = p f; главу = a f; главы = g f; тома = g m; томе = p m; действие = n n")
 _GENITIVE = ("до", "от", "из", "около", "более", "менее", "свыше", "без", "для", "после")
 
 
@@ -22,6 +24,8 @@ class Russian(Language):
         divided = разделить на; less = меньше; more = больше; about = примерно; per = в; dot = точка
         slash = слэш; dash = дефис; underscore = подчёркивание; number = номер; & = и; @ = собака; # = номер
         § = параграф; or = или
+        over = дробь; ^ = в степени {}; ^2 = в квадрате; ^3 = в кубе; √ = квадратный корень из
+        ∛ = кубический корень из; ≠ = не равно; ∞ = бесконечность; π = пи
     """)
     nouns = table("""
         % = процент|процента|процентов|процента; ° = градус|градуса|градусов|градуса
@@ -39,6 +43,10 @@ class Russian(Language):
         м², кв. м = square-meter; км² = square-kilometer; га = hectare; ч = duration-hour
         мин = duration-minute; сек = duration-second; °С = celsius; Вт = power-watt; кВт = kilowatt
         Гц = frequency-hertz; МБ, Мб = megabyte; ГБ, Гб = gigabyte; ТБ = terabyte
+        коп = RUB/100; м³, куб. м = cubic-meter; кв. км = square-kilometer
+        кВт·ч, кВт⋅ч = energy-kilowatt-hour
+        МВт = megawatt; кГц = kilohertz; МГц = megahertz; ГГц = gigahertz; Мбит = megabit; Гбит = gigabit
+        мкг = microgram; мс = millisecond; ккал = kilocalorie; м/с² = meter-per-square-second
     """)
     currencies = table("руб, р = RUB; долл = USD")
     titles = table("""
@@ -51,14 +59,34 @@ class Russian(Language):
     labels = table("стр. = страница; д. = дом; кв. = квартира; гл. = глава; рис. = рисунок; тел. = телефон")
     feminine = r"тысяч|минут|\w*секунд|копе|тонн|килокалор"
     before_feminine = table("одного = одной; один = одна; два = две")
+    per_form = "{0} на {1}"
+    periods = table("""
+        с = duration-second; час = duration-hour; сут, сутки, день = duration-day; нед = duration-week
+        мес, месяц = duration-month; год = duration-year
+    """)
+    agreement = (
+        (r"(?:мужчин|пап|дяд|дедушк|юнош|врем|им|кофе|рубл|дн|пут|час|раз|год)[аяуюиы]?", {}),
+        (r"\w+[ая]|ночь|дочь|мать|дверь|часть|вещь|тетрадь|жизнь|\w+ость", table("один = одна")),
+        (r"\w+[ую]", table("один = одну")),
+        (r"\w+(?:о|[иьц]е)", table("один = одно")),
+        (r"\w+[ыи]", table("одного = одной; два = две")),
+    )
+    not_nouns = word_set(
+        "на за из по до ко со во но то или при для это его она они мы вы ты равно было были либо если минус"
+    )
+    chapters = word_set("гл глава главе главу главы псалом том тома томе")
+    sections = word_set(
+        "акт действие дом книга номер пункт раздел рисунок серия статья страница сцена таблица урок часть шаг"
+    )
+    before_code = "код|пин|индекс"
+    more_months = table("фев = 2; сен = 9; ноя, нояб = 11")
 
     def early_rules(self) -> list[Rule]:
-        noun = rf"({any_of(_YEAR_CASES)}{WORD_END}|гг?\.)"
+        noun = rf"({any_of(_YEAR_CASES)}{WORD_END}|гг?\.|гг?{WORD_END})"
         year = rf"{START}(?:({YEAR})[-–—])?({YEAR}|[1-9][0-9]{{2}}(?= году)) ?{noun}"
         return [
-            self.day_rule(),
             Rule(year, self._year),
-            Rule(rf"{START}([0-9]{{1,6}})-([а-я]{{1,3}}){WORD_END}", self._suffixed),
+            Rule(rf"{START}({WHOLE})-([а-я]{{1,3}}){WORD_END}", self._suffixed),
             Rule(rf"{START}[0-9]{{1,2}}(?= век)", lambda match: self._century(int(match[0]), match)),
         ]
 
@@ -94,6 +122,17 @@ class Russian(Language):
             self.day(day, match), self.months[month - 1], _ordinal(year, "g m"), "года" * (not named)
         )
 
+    def year_of_date(self, year: int, match: Match) -> str:
+        return _ordinal(year, "g m")
+
+    def section(self, number: int, word: str) -> str:
+        return _ordinal(
+            number, _SECTION_FORMS.get(word, "n f" if word.endswith(("а", "я", "ь", "гл")) else "n m")
+        )
+
+    def exact_time(self, hour: int, minute: int, second: int, match: Match) -> str:
+        return self.join(*self.time_parts(hour, minute, second))
+
     def word_rules(self) -> list[Rule]:
         return [Rule(rf"(?<={READ}) ?г\.", lambda match: " года" + "." * (match.end() == len(match.string)))]
 
@@ -116,9 +155,11 @@ class Russian(Language):
         case = _CENTURY_CASES.get(word_after(match))
         return case and _ordinal(number, f"{case} m")
 
-    def _year(self, match: Match) -> str:
+    def _year(self, match: Match) -> str | None:
         noun, before = match[3], word_before(match).lower()
-        if noun.endswith("."):
+        if noun == "г" and match[2].endswith("00") and before != "в":
+            return None  # grams
+        if noun not in _YEAR_CASES:
             inside = before in ("в", "во", "к")
             noun = ("годах" if inside else "годов") if match[1] else ("году" if inside else "года")
         case = "d" if before == "к" else _YEAR_CASES[noun]
@@ -126,7 +167,7 @@ class Russian(Language):
         return f"{years} {noun}" + "." * (match[3].endswith(".") and match.end() == len(match.string))
 
     def _suffixed(self, match: Match) -> str | None:
-        number, ending = int(match[1]), match[2]
+        number, ending = value_of(match[1]), match[2]
         decade = number % 10 == 0 and number > 10
         if ending in ("ти", "ух", "ех", "ёх") or (ending in ("х", "ми") and not decade):
             return spelled(number, "ru", case="g")

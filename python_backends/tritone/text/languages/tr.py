@@ -2,8 +2,14 @@
 
 import re
 
-from tritone.text.languages.base import ROMAN, Amount, Language, table, value_of
+from tritone.text.languages.base import Language
+from tritone.text.languages.notation import ANY_ROMAN, ROMAN, WHOLE, Amount, table, value_of, word_set
 from tritone.text.reading import START, Match, Rule, word_after
+
+_DURING = table("""
+    second = saniyede; minute = dakikada; hour = saatte; day = günde; week = haftada; month = ayda
+    year = yılda
+""")
 
 
 class Turkish(Language):
@@ -13,6 +19,7 @@ class Turkish(Language):
         point = virgül; minus = eksi; plus = artı; equals = eşittir; times = çarpı; divided = bölü
         less = küçüktür; more = büyüktür; about = yaklaşık; dot = nokta; slash = bölü; dash = tire
         underscore = alt çizgi; number = numara; & = ve; @ = at; # = diyez; § = madde; or = veya; with = tam
+        ^ = üzeri {}; √ = karekök; ∛ = küpkök; ≠ = eşit değildir; ∞ = sonsuz; π = pi; per = bölü
     """)
     nouns = table("""
         % = yüzde {}; ° = derece; TRY = lira; USD = dolar; EUR = avro; GBP = sterlin; TRY/100 = kuruş
@@ -22,7 +29,7 @@ class Turkish(Language):
     scales = table("bin = bin; milyon = milyon; milyar = milyar")
     units = table("""
         km/sa, km/s = speed-kilometer-per-hour; dk = duration-minute; sn = duration-second; gr = gram
-        lt = liter
+        lt = liter; sa = duration-hour; kr, krş = TRY/100
     """)
     currencies = table("TL = TRY")
     titles = table("""
@@ -32,25 +39,50 @@ class Turkish(Language):
     """)
     abbreviations = table("vb. = ve benzeri; vs. = vesaire")
     labels = table("no., no: = numara; s. = sayfa; tel. = telefon")
+    per_form = "{1} başına {0}"
+    periods = table("""
+        saniye = duration-second; dakika = duration-minute; saat = duration-hour; gün = duration-day
+        hafta = duration-week; ay = duration-month; yıl = duration-year
+    """)
+    before_names = word_set("Av. Sn.")
+    chapters = word_set("bölüm cilt")
+    sections = word_set("ek kısım madde perde sezon tablo")
+    before_code = "kod|kodu|şifre"
+    before_time = "saat"
+    month_words = word_set("ara eki haz kas mar")
 
     def early_rules(self) -> list[Rule]:
         return [
             Rule(
-                r"(?<=[Ss]aat )([01]?[0-9]|2[0-4])\.([0-5][0-9])\b",
-                lambda m: self.clock(int(m[1]), int(m[2]), m),
+                rf"{START}({WHOLE})(?:\.(?= [^\W\d_]|,|[-–][0-9]{{1,4}}\.)|['’]?[ıiuü]?nc[ıiuü])",
+                self._ordinal,
             ),
-            Rule(rf"{START}([0-9]{{1,4}})(?:\.(?= [^\W\d_]|,)|['’]?[ıiuü]?nc[ıiuü])", self._ordinal),
         ]
 
     def numeral_rules(self) -> list[Rule]:
-        return [Rule(rf"(?<![\w.])({ROMAN})\.(?= [^\W\d_])", lambda match: self.ordinal(value_of(match[1])))]
+        return [
+            Rule(
+                rf"(?<![\w.])({ROMAN}|{ANY_ROMAN}(?=\. (?i:bölüm)))\.(?= [^\W\d_])",
+                lambda match: self.ordinal(value_of(match[1])),
+            )
+        ]
 
     def decimals(self, digits: str) -> str:
         return self.as_one_number(digits)
 
-    def measure(self, amount: Amount, unit: str) -> str:
-        said = super().measure(amount, unit)
-        return re.sub("(.*)/saniye", r"saniyede \1", re.sub("(.*)/saat", r"saatte \1", said))
+    def unit_form(self, amount: Amount, unit: str) -> str:
+        form = super().unit_form(amount, unit).replace("/saniye²", " bölü saniye kare")
+        return re.sub("(.*)/saniye", r"saniyede \1", re.sub("(.*)/saat", r"saatte \1", form))
+
+    def per(self, said: str, unit: str, count: int = 1) -> str:
+        during = _DURING.get(unit.removeprefix("duration-"))
+        return self.join(during, said) if during and count == 1 else super().per(said, unit, count)
+
+    def is_fraction(self, above: int, below: int, match: Match) -> bool:
+        return True
+
+    def exact_time(self, hour: int, minute: int, second: int, match: Match) -> str:
+        return self.join(*self.time_parts(hour, minute, second))
 
     def fraction(self, above: int, below: int) -> str:
         return f"{self.cardinal(above)} bölü {self.cardinal(below)}"
@@ -67,7 +99,7 @@ class Turkish(Language):
         doubtful = (
             match[0].endswith(".") and word_after(match)[:1].isupper() and (listed or len(match[1]) == 4)
         )
-        return None if doubtful else self.ordinal(int(match[1]))
+        return None if doubtful else self.ordinal(value_of(match[1]))
 
 
 LANGUAGE = Turkish()

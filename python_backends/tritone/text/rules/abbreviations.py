@@ -1,14 +1,16 @@
-"""Abbreviations, initials and Roman numerals."""
+"""Abbreviations and initials."""
 
 import re
 
 from tritone.text.characters import CLOSERS, lower
-from tritone.text.languages.base import ROMAN, WORD_END, WORD_START, Language, value_of
-from tritone.text.reading import Match, Rule, Stage, word_after
+from tritone.text.languages.base import Language
+from tritone.text.languages.notation import WORD_END, WORD_START, text_after, text_before
+from tritone.text.reading import READ, Match, Rule, Stage, word_after
 
 _LAST = re.compile(rf"[{CLOSERS}]*(?:\n|$)")
 _UNSTOPPED = ("co.", "esq.", "jr.", "ltd.")  # the reference leaves no full stop after these
 _CAPITAL = "[A-ZÀ-ÞА-Я]"
+_NAME_BEFORE = re.compile(rf"(?:{_CAPITAL}[\w'’.]*|{READ}),? $")
 
 
 def stages(language: Language) -> list[Stage]:
@@ -22,12 +24,13 @@ def stages(language: Language) -> list[Stage]:
         if key not in readings:
             return None
         following = word_after(match)
+        if key in language.before_names and not _is_name(following, match, language):
+            return None
+        if key in language.after_names and not _NAME_BEFORE.search(text_before(match)):
+            return None
         ends = following[:1].isupper() if key in closing else language.opens_sentence(following)
         ends |= key not in _UNSTOPPED and bool(_LAST.match(match.string, match.end()))
         return readings[key] + "." * bool(ends and key.endswith("."))
-
-    def roman(match: Match) -> str | None:
-        return language.roman(value_of(match[0]), match)
 
     patterns = [_pattern(written) for written in sorted(known, key=len, reverse=True)] or ["(?!)"]
     # Most words are ruled out by what follows their first letters, before any abbreviation is tried.
@@ -36,15 +39,20 @@ def stages(language: Language) -> list[Stage]:
     longest = max(map(len, first_words), default=0)
     likely = "|".join([rf"[^.]{{1,{longest + 1}}}+\.", *undotted])
     rules = [
-        *language.word_rules(),
         Rule(rf"(?<![\w'’.-]){WORD_START}(?={likely})(?:{'|'.join(patterns)})", abbreviation),
-        Rule(rf"\b{_CAPITAL}\.(?: {_CAPITAL}\.){{1,5}}", lambda match: match[0]),  # initials stay together
+        *language.word_rules(),
+        Rule(
+            rf"{_CAPITAL}\.(?<!\w..)(?: {_CAPITAL}\.){{1,5}}", lambda match: match[0]
+        ),  # initials stay together
     ]
-    numerals = Rule(rf"(?<![0-9.]){WORD_START}{ROMAN}(?<=[IVX]){WORD_END}(?![0-9]|['’](?!s\b)|-[a-z])", roman)
-    return [
-        Stage(re.compile("[IVX](?![a-df-z])"), [*language.numeral_rules(), numerals]),
-        Stage(re.compile(""), rules),
-    ]
+    return [Stage(re.compile(""), rules)]
+
+
+def _is_name(word: str, match: Match, language: Language) -> bool:
+    if not word or word[0].islower() or language.opens_sentence(word):
+        return False
+    # Where there are no capitals, what follows a number or runs on without a space is no title.
+    return word[0].isupper() or (text_after(match, 1) == " " and READ not in text_before(match, 2))
 
 
 def _key(written: str) -> str:

@@ -3,12 +3,13 @@
 import re
 
 from tritone.text.languages.base import Language
+from tritone.text.languages.notation import any_of
 from tritone.text.reading import Match, Rule, Stage
 
 # Without a scheme, `www.` or `@`, only these endings tell an address from a missing space after a full stop.
 _ENDINGS = """
 com org net edu gov mil info biz io ai app dev xyz tv fm eu uk ca au nz de fr es it pt br pl cz ru nl tr hu cn
-jp kr ch mx ar sa co
+jp kr ch mx ar sa co gov.in nic.in ac.in co.in org.in
 txt md pdf doc docx xls xlsx csv json yaml yml toml xml html css js ts py rs cpp sh exe zip png jpg jpeg gif
 svg mp3 mp4 wav flac epub
 """
@@ -18,8 +19,9 @@ _HOST = rf"{_LABEL}(?:\.{_LABEL}){{0,8}}"
 _PATH = rf"(?::[0-9]{{2,5}})?(?:/(?:[{_CHARACTER}_/.?=&%#+~@:-]{{0,2000}}[{_CHARACTER}])?/?)?"
 _ADDRESS = (
     rf"(?<![{_CHARACTER}_-])(?:(?i:https?://|ftp://|(?=www\.)){_HOST}{_PATH}"
-    rf"|(?:mailto:)?[{_CHARACTER}][{_CHARACTER}._+-]{{0,63}}+@{_LABEL}\.{_HOST}"
-    rf"|(?<![{_CHARACTER}]\.)(?:{_LABEL}\.){{1,8}}(?:{'|'.join(_ENDINGS.split())})(?![{_CHARACTER}]){_PATH})"
+    rf"|(?:mailto:)?[{_CHARACTER}][{_CHARACTER}._+-]{{0,63}}+@{_LABEL}\.{_HOST}{_PATH}"
+    rf"|file://(?=/){_PATH}"
+    rf"|(?<![{_CHARACTER}]\.)(?:{_LABEL}\.){{1,8}}(?:{any_of(_ENDINGS.split())})(?![{_CHARACTER}]){_PATH})"
 )
 _SCHEME = re.compile(r"(?i)^(?:[a-z]+://|mailto:)")
 _PART = re.compile(r"[0-9]+|[^\W\d_]+|.")

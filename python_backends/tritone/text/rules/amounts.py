@@ -1,47 +1,45 @@
 """Numbers as they are written, alone or with a currency or a unit."""
 
 import re
+from collections.abc import Collection
 
 from tritone.text.characters import LETTER
-from tritone.text.languages.base import END, MANY, WORD_END, WORD_START, Amount, Language, any_of, table
-from tritone.text.reading import READ, START, Match, Rule, word_after
+from tritone.text.languages.base import Language
+from tritone.text.languages.notation import END, MANY, WORD_END, WORD_START, Amount, any_of, table, value_of
+from tritone.text.reading import READ, START, Match, Rule, Stage, word_after
+from tritone.text.rules import units
+from tritone.text.rules.units import STOP
 
 CURRENCIES = table("""
     $, US$ = USD; € = EUR; £ = GBP; ¥ = JPY; ₹ = INR; ₽ = RUB; ₩ = KRW; ₺ = TRY; ₴ = UAH; ₪ = ILS; ₫ = VND
     ฿ = THB; ₱ = PHP; ₦ = NGN; R$ = BRL; C$, CA$ = CAD; A$, AU$ = AUD; NZ$ = NZD; HK$ = HKD; zł = PLN
-    Kč = CZK
+    Kč = CZK; MX$, Mex$, mex$ = MXN; S$ = SGD; NT$ = TWD; ₡ = CRC; ₧ = ESP; ₲ = PYG
+    ₸ = KZT; ₾ = GEL
 """)
-_CODES = "USD EUR GBP JPY CNY INR RUB KRW BRL CAD AUD CHF PLN CZK HUF MXN SEK NOK DKK SAR AED EGP"
-_UNITS = table("""
-    km = kilometer; m = meter; cm = centimeter; mm = millimeter; µm, μm = micrometer; nm = nanometer
-    km², km2 = square-kilometer; m², m2 = square-meter; cm², cm2 = square-centimeter; ha = hectare
-    m³, m3 = cubic-meter; cm³, cm3 = cubic-centimeter; l, L = liter; dl = deciliter; cl = centiliter
-    ml, mL = milliliter; kg, Kg = kilogram; g = gram; mg = milligram; µg, μg = microgram
-    km/h, Km/h, kph = speed-kilometer-per-hour; m/s = speed-meter-per-second; mph = speed-mile-per-hour
-    °C, ºC, ° C, °c = celsius; °F, ºF, ° F, °f = fahrenheit; h = duration-hour; min = duration-minute
-    s = duration-second; ms = millisecond; µs, μs = microsecond; ns = nanosecond; Hz = frequency-hertz
-    kHz = kilohertz; MHz = megahertz; GHz = gigahertz; W = power-watt; kW = kilowatt; MW = megawatt
-    GW = gigawatt; kWh = energy-kilowatt-hour; V = volt; mA = milliampere; Ω = ohm; kcal = kilocalorie
-    kJ = kilojoule; hPa = hectopascal; kB, KB = kilobyte; MB = megabyte; GB = gigabyte; TB = terabyte
-    Mbit = megabit; Gbit = gigabit; ‰ = permille
-""")
+_CODES = """
+    AED ARS AWG BGN BOB CAD CLP COP CRC DKK DOP EGP GTQ IDR ILS ISK KES KWD MAD MYR NGN NIO NOK PAB PEN
+    PKR PYG QAR RON RUB SAR SEK UAH UYU VND AUD SGD THB TWD ZAR"""
+_CASELESS_CODES = "BRL CHF CNY CZK EUR GBP HKD HUF INR JPY KRW MXN NZD PLN USD"  # which spell no word
+# After money in any language, as powers of ten.
+_MAGNITUDES = {"k": 3, "m": 6, "mn": 6, "million": 6, "b": 9, "bn": 9}
 _GROUPED = {
     mark: re.compile(rf"([1-9][0-9]{{0,2}}(?:{groups}))(?:[{point}]([0-9]+))?")
     for mark, groups, point in [
-        (",", r"(?:,[0-9]{3}){1,4}|(?:,[0-9]{2}){1,5},[0-9]{3}", "."),  # the second is India's way
-        (".", r"(?:\.[0-9]{3}){1,4}", ","),
-        (" ", r"(?:[ '’][0-9]{3}){1,4}", ".,"),
+        (",", r"(?:,[0-9]{3}){1,7}|(?:,[0-9]{2}){1,5},[0-9]{3}", "."),  # the second is India's way
+        (".", r"(?:\.[0-9]{3}){1,7}", ","),
+        (" ", r"(?:[ '’][0-9]{3}){1,7}", ".,"),
     ]
 }
-_STOP = r"(?:\.(?= [a-zß-ÿа-я]|,))?"  # inside a sentence, a symbol may have a full stop of its own
+_PADDING = re.compile("^0(?=[0-9](?![0-9]))")
 _PLAIN = re.compile(r"(0|[1-9][0-9]{0,14})?(?:[.,]([0-9]+))?")
 
 
 def amount_pattern(language: Language) -> str:
     # Where a space does not usually group digits, "5 100" is two numbers, but "5 000" is still one.
     group = "[0-9]{3}" if language.decimal_comma else "0[0-9]{2}"
-    spaced = rf"[1-9][0-9]{{0,2}}(?: {group}|['’][0-9]{{3}}){{1,4}}(?:[.,][0-9]{{1,15}})?"
-    point_first = rf"(?<![^ ({READ}$£€])\.[0-9]{{1,15}}"
+    spaced = rf"[1-9][0-9]{{0,2}}(?: {group}|['’][0-9]{{3}}){{1,7}}"
+    spaced = rf"(?:[1-9][0-9]?(?: [0-9]{{3}}){{2,7}}|{spaced})(?:[.,][0-9]{{1,15}})?"
+    point_first = rf"(?<![^ ({READ}$£€√])\.[0-9]{{1,15}}"
     return rf"(?:{START}(?:{spaced}|[0-9]{{1,15}}+(?:[.,][0-9]{{1,30}}+){{0,7}}+)|{point_first}){END}"
 
 
@@ -57,61 +55,80 @@ def parse(written: str, language: Language) -> Amount | None:
 
 
 def read(match: Match, language: Language) -> Amount | None:
-    amount = parse(match["amount"], language)
+    """Where the text shows that it is an amount, one leading zero means nothing: 09%."""
+    amount = parse(_PADDING.sub("", match["amount"]), language)
     return amount and language.in_context(amount, match)
 
 
-def units_of(language: Language) -> dict[str, str]:
-    return {**_UNITS, **language.units}
+def currencies_of(language: Language) -> dict[str, str]:
+    codes = {code: code for code in f"{_CODES} {_CASELESS_CODES}".split()}
+    return (
+        codes
+        | {code.lower(): code for code in _CASELESS_CODES.split()}
+        | CURRENCIES
+        | {**language.currencies}
+    )
 
 
-def unit_pattern(language: Language) -> str:
-    return rf"(?P<unit>{any_of(units_of(language))})(?!{LETTER}|[0-9]|\.{LETTER}\.){_STOP}"
-
-
-def rules(language: Language) -> list[Rule]:
-    currencies = {code: code for code in _CODES.split()} | dict(CURRENCIES) | dict(language.currencies)
-    units = units_of(language)
-    scales = {written.lower(): noun for written, noun in language.scales.items()}
+def stages(language: Language) -> list[Stage]:
+    currencies, symbols = currencies_of(language), units.symbols(language)
+    scales = {form: noun for noun in language.scales.values() for form in noun.split("|")}
+    scales |= {written.lower(): noun for written, noun in language.scales.items()}
+    magnitudes = _MAGNITUDES | {written: int(power) for written, power in language.magnitudes.items()}
     # What precedes the amount may be a range's first half, whose dash has been read.
-    amount = rf"(?:(?P<low>{amount_pattern(language)}){READ}{{1,3}})?(?P<amount>{amount_pattern(language)})"
+    low = rf"(?:(?P<low>{amount_pattern(language)}){READ}{{1,3}}(?P=currency)?)?"
+    amount = rf"{low}(?P<amount>{amount_pattern(language)})"
     single = rf"{START}(?P<amount>{amount_pattern(language)})"
-    long_scales = any_of(written for written in scales if len(written) > 1 or not written.isascii())
-    scale = rf"(?: ?(?P<scale>(?i:{long_scales})|(?:(?<! )|(?=.[€$]))(?i:{any_of(scales)})){WORD_END})"
+    scale, money_scale = _scale_pattern(scales), _scale_pattern([*scales, *magnitudes], "|[kmb](?![-'’/²³])")
     firsts = f"[{''.join(sorted({symbol[0] for symbol in currencies}))}]"
     currency = rf"(?P<currency>{any_of(currencies)})"
+    rate = f"(?:{units.rate_pattern(language)})?"
+    price = rf"{STOP}(?:(?! ?/ ?m\b){units.rate_pattern(language)})?"
 
     def scaled(amount: Amount, match: Match) -> str:
-        return language.count(amount, scales[match["scale"].lower()])
+        written = match["scale"].lower()
+        noun = scales[written]
+        return language.count(amount, written if written in noun.split("|") else noun)
 
     def money(match: Match) -> str | None:
         if not (amount := read(match, language)):
             return None
         code, low = currencies[match["currency"]], match.groupdict().get("low")
-        singular = language.is_adjective(match)
-        if match["scale"]:
+        singular, power = language.is_adjective(match), 0
+        if match["scale"] and match["scale"].lower() not in scales:
+            power = magnitudes[match["scale"].lower()]
+            said = language.money(_multiplied(amount, power), code)
+        elif match["scale"]:
             noun = language.currency(code, Amount(1) if singular else MANY)
             said = language.millions_of(scaled(amount, match), noun)
         elif singular and not amount.fraction:
             said = language.count(amount, language.currency(code, Amount(1)))
         else:
             said = language.money(amount, code)
-        if low and (first := parse(low, language)) and "to" in language.words:
-            return language.join(language.number(first), language.words["to"], said)
-        return None if low else said
+        if low:
+            if not (first := parse(low, language)):
+                return None
+            said = language.join(
+                language.number(_multiplied(first, power)), language.words.get("to", "-"), said
+            )
+        return units.at_rate(said, match, language)
+
+    def myriads(match: Match) -> str:
+        """Money such as $1億2000万, whose currency is said after all of it."""
+        said = re.sub("[0-9,]+", lambda digits: language.cardinal(value_of(digits[0])), match["parts"])
+        return said + language.currency(currencies[match["currency"]], MANY)
 
     def measure(match: Match) -> str | None:
-        unit = match["unit"]
-        # A lone letter may be a word, or the start of one.
-        following = match.string[match.end() : match.end() + 1]
-        doubtful = following in ("'", "’", "-") or (language.code, unit) == ("cs", "s")
-        if not (amount := read(match, language)) or (len(unit) == 1 and doubtful):
+        if not units.is_unit(match, language) or not (amount := read(match, language)):
             return None
+        unit = symbols[match["unit"]]
         if match["scale"]:
-            return language.measure_of(language.join(scaled(amount, match), language.of), units[unit], MANY)
-        if language.is_adjective(match) and word_after(match):
-            return language.measure_of(language.number(amount), units[unit], Amount(1))
-        return language.measure(amount, units[unit])
+            said = language.measure_of(language.join(scaled(amount, match), language.of), unit, MANY)
+        elif language.is_adjective(match) and word_after(match):
+            said = language.measure_of(language.number(amount), unit, Amount(1))
+        else:
+            said = language.measure(amount, unit)
+        return units.at_rate(said, match, language)
 
     def sign(match: Match) -> str | None:
         if not (amount := read(match, language)):
@@ -125,11 +142,35 @@ def rules(language: Language) -> list[Rule]:
         amount = read(match, language)
         return scaled(amount, match) if amount and (len(match["scale"]) > 1 or not language.spaced) else None
 
-    return [
-        Rule(rf"(?={firsts})(?:{WORD_START}|(?![A-Za-z])){currency} ?{amount}(?:,-)?{scale}?{_STOP}", money),
-        Rule(rf"{single}(?:,-)?{scale}?\.?(?: {language.of} | ?){currency}(?!{LETTER}|[0-9]){_STOP}", money),
-        Rule(rf"{single}(?:{scale}\.?)?[ -]?{unit_pattern(language)}", measure),
+    # In "5 zł 50 gr" and 5€50, the currency belongs to the number before it.
+    unclaimed = "(?<![0-9])(?:(?<![0-9] )|(?=[^ 0-9]{1,4}[0-9]))"
+    leading = rf"(?={firsts}){unclaimed}(?:{WORD_START}|(?![A-Za-z])){currency} ?"
+    trailing = rf"\.?(?: {language.of} | ?){currency}(?!{LETTER}|[0-9]{{3}})"
+    part = "[0-9](?:,?[0-9]){0,3}"
+    parts = rf"(?P<parts>(?:{part}{any_of(scales)}{{1,2}} ?){{1,3}}{part}{any_of(scales)}{{0,2}})(?![0-9,])"
+    prices = [Rule(leading + parts, myriads)] * (not language.spaced)
+    prices += [
+        Rule(rf"{leading}{amount}(?:,[-–])?{money_scale}?{price}", money),
+        Rule(
+            rf"{single}(?:,[-–])?{money_scale}?{trailing}{price}",
+            money,
+        ),
+    ]
+    rules = [
+        Rule(rf"{single}(?:{scale}\.?)?[ -]?{units.pattern(language)}{rate}", measure),
         Rule(rf"{single} ?(?P<sign>[%°])", sign),
         Rule(rf"(?P<sign>%){single}", sign),
-        Rule(single + scale + _STOP, large),
+        Rule(single + scale + STOP, large),
     ]
+    return [Stage(re.compile(any_of(currencies)), prices), Stage(re.compile("[0-9]"), rules)]
+
+
+def _scale_pattern(scales: Collection[str], also: str = "") -> str:
+    """A lone letter must touch its number, or a currency's sign."""
+    long = any_of(written for written in scales if len(written) > 1 or not written.isascii())
+    return rf"(?:[ -]?(?P<scale>(?i:{long}{also})|(?:(?<![ -])|(?=.[€$]))(?i:{any_of(scales)})){WORD_END})"
+
+
+def _multiplied(amount: Amount, power: int) -> Amount:
+    digits = amount.fraction.ljust(power, "0")
+    return amount._replace(whole=int(f"{amount.whole}{digits[:power]}"), fraction=digits[power:])

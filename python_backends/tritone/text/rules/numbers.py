@@ -3,157 +3,101 @@
 import re
 import unicodedata
 
-from tritone.text.characters import LETTER
-from tritone.text.languages.base import DAY, END, WORD_END, WORD_START, Amount, Language, any_of
-from tritone.text.reading import READ, START, Match, Rule, Stage
-from tritone.text.rules import amounts
+from tritone.text.languages.base import Language
+from tritone.text.languages.notation import WORD_START, YEAR, Amount, any_of, text_after, text_before
+from tritone.text.reading import READ, START, Match, Rule, Stage, word_after
+from tritone.text.rules import amounts, calendar, codes, maths, ranges, units
 
-_MONTH = r"(?:1[0-2]|0?[1-9])"
-_PHONE = (
-    r"(?=[0-9+(])(?<![0-9+])(?<![0-9][-.,/])(?:"
-    r"\+[0-9]{1,3}(?:[ .-]?\([0-9]{1,4}\))?(?:[ .-]?[0-9]){6,12}"  # international
-    r"|\([0-9]{2,5}\) ?[0-9]{3,5}(?:[ -]?[0-9]){3,5}"  # an area code in brackets
-    r"|(?<![0-9] )0[0-9]{1,4}(?:[ /-][0-9]{2,8}){1,4}(?<=[0-9 /-]{9})"  # a trunk prefix
-    r"|0[0-9](?:\.[0-9]{2}){4}|[0-9]{3}\.[0-9]{3}\.[0-9]{4}|(?<![0-9] )[0-9]{3} [0-9]{3,4} [0-9]{4}"
-    r"|[0-9]{4}(?: [0-9]{4}){3}(?<!(?:19|20)[0-9]{2})"  # a card
-    r"|[0-9]{1,5}(?:-[0-9]{1,7}){2,5}(?<=[0-9-]{9})|(?P<local>[0-9]{3}-[0-9]{4})"
-    r")(?![0-9]|[-.,:][0-9])"
-)
-_DASH = r"(?<=[0-9%°mMhCF€.]) ?[-–—~〜～] ?(?=[$£€]?[0-9])"
-_LOW = re.compile(
-    r"(?<![-\d.,/:])(?<![A-Za-z])([0-9](?:[0-9.,:]*[0-9])?)"
-    r"( ?(?:[%°€]|°[CF]|(?i:[ap]m|[ap]\.m\.)|[kcm]?m|h))?$"
-)
-_HIGH = re.compile(r"[$£€]?([0-9]++(?:[.,:][0-9]++)*+)(?!-[0-9])( ?=)?")
-_DENOMINATORS = {*range(2, 11), 12, 16, 32, 64, 100, 1000}
-_VULGAR = "¼-¾⅐-⅞"
-_OTHER_DIGITS = "²³¹⁰⁴-⁹₀-₉①-⑳"
+_DIGIT = re.compile("[0-9]")
+_OTHER_DIGITS = f"{maths.RAISED}{maths.LOWERED}①-⑳"
+NUMERIC = re.compile(f"[0-9{maths.VULGAR}{_OTHER_DIGITS}ⁿˣ^]")
+_CODE_BEFORE = re.compile("(?:[-'’/:.A-Za-z]|[0-9][, ] ?)$")
+_CODE_AFTER = re.compile("[-/:, ]{0,2}[0-9]|[A-Za-z]")
 
 
 def stages(language: Language) -> list[Stage]:
     reader = _Reader(language)
-    labels = f"(?i:{any_of(language.labels)})"
-    unit = f"(?: ?{amounts.unit_pattern(language)}(?!['’]))?"
-    rules = [
-        *reader.dates(),
-        Rule(_PHONE, reader.phone),
-        Rule(
-            rf"(?:\b(?=[^ ]{{1,6}} ?[0-9]){WORD_START}(?<!\b\w\. ){labels}|[#№]) ?(?=[0-9])",
-            reader.label,
-        ),
-        Rule(_DASH, reader.dash),
-        Rule(
-            rf"[-−–](?<![0-9)%°{READ}-].)(?<!{LETTER}.)(?=[$£€]?\.?[0-9])", lambda _: language.words["minus"]
-        ),
-        *language.early_rules(),
-        Rule(
-            rf"{START}(?<![0-9]:)([01]?[0-9]|2[0-4])[:：]([0-5][0-9])(?::([0-5][0-9]))?{END}(?!:[0-9])"
-            rf"(?: ?(?:{language.hour_words}){WORD_END})?",
-            reader.time,
-        ),
-        Rule(
-            rf"{START}(?<!/)(?:([0-9]{{1,3}})[ -])?([0-9]{{1,3}})[/⁄]([0-9]{{1,4}}){END}(?!/){unit}",
-            reader.fraction,
-        ),
-        Rule(rf"(?=[0-9{_VULGAR}])(?:{START}([0-9]{{1,3}}) ?)?([{_VULGAR}]){unit}", reader.vulgar_fraction),
-        *amounts.rules(language),
+    labels = (
+        rf"(?:\b(?=[^ ]{{1,6}} ?[0-9]){WORD_START}(?<!\b\w\. )(?i:{any_of(language.labels)}|n\.?[°º])|[#№])"
+    )
+    plain = [
+        *codes.rules(language),
         *language.late_rules(),
-        Rule(r"(?:^|(?<=\n))([0-9]{1,3})[.)] ", lambda match: f"{language.integer(match[1])}. "),
+        Rule(rf"{START}(?<![^\n])([0-9]{{1,3}})[.)] ", lambda match: f"{language.cardinal(int(match[1]))}. "),
         Rule(f"{START}(?P<amount>{amounts.amount_pattern(language)})", reader.amount),
         Rule(r"[0-9]++(?:[.,][0-9]++)*+", reader.sequence),
-        Rule(f"[{_OTHER_DIGITS}]+", lambda match: language.integer(unicodedata.normalize("NFKC", match[0]))),
     ]
-    return [Stage(re.compile(f"[0-9{_VULGAR}{_OTHER_DIGITS}]"), rules)]
+    return [
+        *calendar.date_stages(language),
+        *codes.phone_stages(language),
+        Stage(re.compile(r"[.:°º#№r] ?[0-9]"), [Rule(rf"{labels} ?(?=[0-9])", reader.label)]),
+        *maths.scientific_stages(language),
+        *maths.caret_stages(language),
+        *ranges.name_stages(language),
+        *ranges.stages(language),
+        *units.compound_stages(language),
+        *maths.fraction_stages(language),
+        *calendar.day_stages(language),
+        Stage(_DIGIT, language.early_rules()),
+        *calendar.month_stages(language),
+        *calendar.time_stages(language),
+        *amounts.stages(language),
+        *units.wordy_stages(language),
+        *maths.power_stages(language),
+        Stage(_DIGIT, plain),
+        Stage(re.compile(f"[{_OTHER_DIGITS}]"), [Rule(f"[{_OTHER_DIGITS}]+", reader.other_digits)]),
+    ]
+
+
+def wordy_stages(language: Language) -> list[Stage]:
+    """Those of `stages` that a text needs even if it has nothing NUMERIC."""
+    return [*ranges.name_stages(language), *calendar.month_stages(language), *units.wordy_stages(language)]
 
 
 class _Reader:
     def __init__(self, language: Language) -> None:
         self._language = language
 
-    def dates(self) -> list[Rule]:
-        gap = " ?" * self._language.decimal_comma  # as in Czech and Hungarian
-        mark = rf"(?P<mark>[-/]|\.{gap})"
-        start, end = rf"{START}(?<![0-9][-/])", rf"{END}(?![-/][0-9])"
-        year_first = rf"(?P<year>[12][0-9]{{3}}){mark}(?P<month>{_MONTH})(?P=mark)(?P<day>{DAY})"
-        year_last = rf"(?P<day>{DAY}){mark}(?P<month>{DAY})(?P=mark)(?P<year>[12][0-9]{{3}}|[0-9]{{2}})"
-        own_stop = r"(?:\.(?=,| [a-z]))?" * (self._language.code == "hu")
-        return [
-            Rule(start + year_first + end + own_stop + "(?P<time>T(?=[0-9]{2}:))?", self._date),
-            Rule(start + year_last + end, self._date),
-        ]
-
-    def _date(self, match: Match) -> str | None:
-        year, month, day = (int(match[part]) for part in ("year", "month", "day"))
-        year_last = match.start("year") > match.start()
-        if year_last and (month > 12 or (self._language.month_first and match["mark"] != "." and day <= 12)):
-            month, day = day, month
-        if len(match["year"]) == 2:
-            padded = len(match["day"]) == len(match["month"]) == 2 and self._language.decimal_comma
-            if match["mark"] != "/" and not padded:
-                return None  # more likely a version or a score
-            year += 2000 if year < 50 else 1900
-        if month > 12:
-            return None
-        return self._language.date(year, month, day, match) + ", " * bool(match.groupdict().get("time"))
-
-    def phone(self, match: Match) -> str | None:
-        groups = re.findall("[0-9]+", match[0])
-        if match["local"] and groups[1][0] != "0" and all(group.endswith("0") for group in groups):
-            return None  # a range, such as 500-1000
-        if match[0][0] == "+" and re.fullmatch(
-            r"\+[0-9]{1,3}(?:[. ]000)+|\+[0-9]+000|\+[0-9]+\.[0-9]+", match[0]
-        ):
-            return None
-        plus = self._language.words["plus"] * (match[0][0] == "+")
-        return self._language.join(plus, ", ".join(map(self._language.phone_group, groups)))
-
     def label(self, match: Match) -> str | None:
         written = match[0].rstrip().lower()
-        words = self._language.words["number"] if written in "#№" else self._language.labels.get(written)
+        sign = written in "#№" or written[-1] in "°º"
+        words = self._language.labels.get(written, self._language.words["number"] if sign else None)
         return words and words + " " * self._language.spaced
 
-    def dash(self, match: Match) -> str | None:
-        words = self._language.words
-        low = _LOW.search(match.string, max(match.start() - 24, 0), match.start())
-        high = _HIGH.match(match.string, match.end(), match.end() + 24)
-        if not (low and high) or (match[0][0] == " ") != (match[0][-1] == " "):
-            return None
-        if high[2]:
-            return words["minus"]
-        first, second = (int(re.sub("[^0-9]", "", number[1])) for number in (low, high))
-        short_year = len(low[1]) == 4 and len(high[1]) == 2 and first % 100 < second
-        rising = first < second or short_year or low[2] or not (low[1] + high[1]).isdigit()
-        by_the_clock = re.match(r" ?[ap]\.?m\b", match.string[high.end() : high.end() + 5], re.I)
-        if "to" not in words or not (rising or by_the_clock or "-" not in match[0]):
-            return None
-        return f" {words['to']} " if self._language.spaced else words["to"]
-
-    def time(self, match: Match) -> str:
-        language = self._language
-        said = language.clock(int(match[1]), int(match[2]), match)
-        if not int(match[3] or 0):
-            return said
-        seconds = language.measure(Amount(int(match[3])), "duration-second")
-        return language.join(said, language.words["&"] * language.spaced, seconds)
-
-    def fraction(self, match: Match) -> str | None:
-        above, below = int(match[2]), int(match[3])
-        if match[3][0] == "0" or not 0 < above < below or below not in _DENOMINATORS:
-            return None
-        return self._fraction(match, above, below)
-
-    def vulgar_fraction(self, match: Match) -> str:
-        above, below = unicodedata.normalize("NFKC", match[2]).split("⁄")
-        return self._fraction(match, int(above), int(below))
-
-    def _fraction(self, match: Match, above: int, below: int) -> str:
-        language = self._language
-        said = language.mixed(int(match[1]), above, below) if match[1] else language.fraction(above, below)
-        return language.part_of(said, amounts.units_of(language)[match["unit"]]) if match["unit"] else said
-
     def amount(self, match: Match) -> str | None:
-        amount = None if match[0].isdigit() and len(match[0]) > 9 else amounts.read(match, self._language)
-        return amount and self._language.number(amount)
+        language, written = self._language, match[0]
+        if written.isdigit() and len(written) > 9:
+            return None
+        if written.isdigit() and written[0] == "0" and len(written) > 1:
+            if len(written) <= 3 and language.is_numbered(match):
+                return language.cardinal(int(written))
+            if (
+                written == "00"
+                or _CODE_BEFORE.search(text_before(match, 3))
+                or _CODE_AFTER.match(text_after(match, 3))
+            ):
+                return None
+        elif re.match("0[0-9]", written):
+            return None
+        amount = amounts.read(match, language)
+        if amount and language.agreement and self._counts(amount, match):
+            return language.agreeing(amount, word_after(match), match)
+        return amount and language.number(amount)
+
+    def _counts(self, amount: Amount, match: Match) -> bool:
+        """Whether a number that has genders is followed by its noun. A year or a label counts nothing."""
+        if amount.fraction or amount.whole % 10 not in (1, 2) or re.fullmatch(YEAR, match[0]):
+            return False
+        noun, before = word_after(match), text_before(match, 4)
+        labelled = re.search(
+            rf"(?<![0-9{READ}]){READ}+$|[^\W\d]-?$|[0-9]:$", before
+        ) or self._language.is_numbered(match)
+        return (
+            text_after(match, 1) == " "
+            and len(noun) > 1
+            and noun not in self._language.not_nouns
+            and not labelled
+        )
 
     def sequence(self, match: Match) -> str:
         """A whole number, a version, a network address, or a list with no spaces."""
@@ -162,3 +106,7 @@ class _Reader:
         dot = language.words["point" if version else "dot"]
         dot = f" {dot} " if language.spaced else dot
         return ", ".join(dot.join(map(language.integer, item.split("."))) for item in match[0].split(","))
+
+    def other_digits(self, match: Match) -> str:
+        apart = ", " * (text_before(match, 1) == READ)  # 1990² is not 1992
+        return apart + self._language.integer(unicodedata.normalize("NFKC", match[0]))

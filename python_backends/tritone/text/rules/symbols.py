@@ -3,14 +3,16 @@
 import re
 import unicodedata
 
-from tritone.text.characters import CLOSERS, LETTER, is_wordlike
-from tritone.text.languages.base import Amount, Language
+from tritone.text.characters import CLOSERS, HANGUL, LETTER, UNSPACED, is_wordlike
+from tritone.text.languages.base import Language
+from tritone.text.languages.notation import Amount, text_before
 from tritone.text.reading import READ, Match, Rule, Stage
 from tritone.text.rules.amounts import CURRENCIES
 
 _SIGNS = {"+": "plus", "=": "equals", "×": "times", "÷": "divided", "−": "minus", "≈": "about"}
 _SIGNS |= {sign: sign for sign in "&@#§"}
-_BETWEEN_NUMBERS = {"*": "times", "x": "times", "/": "divided"}
+_MATHS = "√∛≠∞π"  # a language's words have these under the sign itself
+_BETWEEN_NUMBERS = {"*": "times", "x": "times", "/": "divided", "·": "times", "⋅": "times"}
 _COMPARISONS = {"<": "less", ">": "more", "~": "about", "≤": "less", "≥": "more"}
 _SPOKEN_CURRENCIES = "".join(symbol for symbol in CURRENCIES if len(symbol) == 1)
 # Whatever is neither a letter, a digit nor everyday punctuation. Unicode then says which it is.
@@ -36,6 +38,10 @@ def stages(language: Language) -> list[Stage]:
             said = language.join(said, words["or"], words.get("equal", words["equals"]))
         return padded(said)
 
+    def counted_rate(match: Match) -> str | None:
+        """As in 5元/斤."""
+        return language.words.get("per") if READ in text_before(match, 4) else None
+
     def line_end(match: Match) -> str:
         """A heading or an item of a list is a sentence, whether or not it is written as one."""
         last = match.string[max(match.start() - 1, 0)]
@@ -44,13 +50,15 @@ def stages(language: Language) -> list[Stage]:
 
     rules = [
         Rule(
-            rf"(?<={READ})(?: [*x/] |[*x])(?={READ})",
+            rf"(?<={READ})(?: [*x/⋅] |[*x·⋅])(?={READ})",
             lambda m: padded(language.words[_BETWEEN_NUMBERS[m[0].strip()]]),
         ),
-        Rule(rf"(?<={READ})/(?={LETTER}{{2}})", lambda _: language.words.get("per")),
+        Rule(rf"(?<={READ})/(?={LETTER}{{2}}|m\b)", lambda _: language.words.get("per")),
+        Rule(rf"/(?<=[{UNSPACED}{HANGUL}{READ}].)(?=[{UNSPACED}{HANGUL}])", counted_rate),
+        Rule(rf"[{_MATHS}](?<![α-ωά-ώ]π)(?![α-ωά-ώ](?<=π.))", lambda m: padded(language.words.get(m[0], ""))),
         Rule(r" ?(?<![^ ])[:;]-?[()DP](?![^ \n.,!?])", lambda _: ""),
         Rule(r" ?(?:-{1,2}>|=>) ?", lambda _: ", "),
-        Rule(rf"(?:[<>]=?|[≤≥~])(?= ?{READ})|(?<= )[<>]=?(?= )", comparison),
+        Rule(rf"(?:[<>]=?|[≤≥]|~(?<![{HANGUL}ぁ-ん].))(?= ?{READ})|(?<= )[<>]=?(?= )", comparison),
         Rule("±", lambda _: padded(language.join(language.words["plus"], language.words["minus"]))),
         Rule(r"(?<!=)==?(?!=)", lambda _: padded(language.words["equals"])),
         Rule(f"(?!=)[{''.join(_SIGNS)}%°{_SPOKEN_CURRENCIES}]", sign),
@@ -59,7 +67,7 @@ def stages(language: Language) -> list[Stage]:
         Rule(rf" ?{_UNUSUAL}++(?: {_UNUSUAL}++)*+", _unusual),
         Rule("\n", line_end),
     ]
-    stages = [Stage(re.compile("[^a-zA-Z ,.!?'\"()-]"), rules)]
+    stages = [Stage(re.compile(rf"[^\w ,.!?'\"(){READ}-]|[_ℹπ]|x ?{READ}"), rules)]
     # Japanese alone keeps its straight quotes, as it did in training.
     return stages + [Stage(re.compile('"'), [Rule('"', lambda _: "")])] * (language.code != "ja")
 
