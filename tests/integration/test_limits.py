@@ -66,7 +66,7 @@ def test_references_over_the_limit_never_reach_the_cloner(server, client):
     eventually(lambda: shared_bytes(server) < shared + MAX_REFERENCE_BYTES / 2, 10)
 
 
-def test_the_queue_of_a_model_that_takes_one_request_at_a_time(server):
+def test_the_queue_of_the_voice_store(server):
     async def run(model):
         async with AsyncClient(server.address.grpc_url, timeout=120) as aio:
             return await asyncio.gather(

@@ -1,6 +1,7 @@
 """Audio files to samples: by libsndfile, as the references do, and by FFmpeg for what that cannot read."""
 
 import contextlib
+import functools
 import io
 import re
 from collections.abc import Generator
@@ -8,6 +9,7 @@ from collections.abc import Generator
 import numpy as np
 import soundfile
 
+from tritone.audio.budget import Budget
 from tritone.core.errors import InvalidArgumentError
 from tritone.core.tensors import Array
 
@@ -37,16 +39,21 @@ class _Sequential(soundfile.SoundFile):
         return False  # or soundfile seeks after each read, which garbles an MP3
 
 
-def decode(data: bytes, seconds: float, name: str) -> tuple[Array, int]:
+def decode(data: bytes, seconds: float, name: str, budget: Budget | None = None) -> tuple[Array, int]:
     """The first `seconds` of a file as mono float32, and its sample rate. Errors call it `name`."""
-    parts, rates = zip(*decode_blocks(data, name, seconds), strict=True)
-    return np.concatenate(parts), rates[0]
+    joined, rates = bytearray(), set()  # it grows in place, where joining the blocks would hold them twice
+    for block, rate in decode_blocks(data, name, seconds, budget):
+        joined += block.data
+        rates.add(rate)
+    return np.frombuffer(joined, np.float32), rates.pop()
 
 
-def decode_blocks(data: bytes, name: str, seconds: float | None = None) -> _Blocks:
+def decode_blocks(
+    data: bytes, name: str, seconds: float | None = None, budget: Budget | None = None
+) -> _Blocks:
     """As `decode`, but block by block. There is at least one block, and all have the same rate."""
     count = rate = 0
-    with contextlib.closing(_read(data, name)) as blocks:
+    with contextlib.closing(_read(data, name, budget or Budget())) as blocks:
         for block, block_rate in blocks:
             if block_rate not in _RATES:
                 raise InvalidArgumentError(
@@ -57,7 +64,7 @@ def decode_blocks(data: bytes, name: str, seconds: float | None = None) -> _Bloc
             rate = block_rate
             left = None if seconds is None else int(seconds * rate) - count
             with np.errstate(over="ignore", invalid="ignore"):
-                samples = block[:left].mean(axis=1)
+                samples = functools.reduce(np.add, block[:left].T) / block.shape[1]  # `mean` is far slower
             if not np.isfinite(samples).all():
                 raise _damaged(name, "it holds samples that are not finite numbers")
             count += len(samples)
@@ -68,7 +75,7 @@ def decode_blocks(data: bytes, name: str, seconds: float | None = None) -> _Bloc
         raise _damaged(name, "it has no samples")
 
 
-def _read(data: bytes, name: str) -> _Blocks:
+def _read(data: bytes, name: str, budget: Budget) -> _Blocks:
     """Blocks of [samples, channels]. FFmpeg carries on from where libsndfile gives up."""
     demuxer, ffmpeg_only = _recognise(data)
     done = 0
@@ -76,6 +83,7 @@ def _read(data: bytes, name: str) -> _Blocks:
         try:
             with _Sequential(io.BytesIO(data)) as file:
                 while len(block := file.read(_BLOCK // file.channels, "float32", always_2d=True)):
+                    budget.spend(block.size, name)
                     done += len(block)
                     yield block, file.samplerate
             return
@@ -88,7 +96,7 @@ def _read(data: bytes, name: str) -> _Blocks:
     import av  # 100 MB of libraries, which most recordings do not need
 
     try:
-        for block, rate in _ffmpeg(data, str(demuxer), name):
+        for block, rate in _ffmpeg(data, str(demuxer), name, budget):
             if done < len(block):
                 yield block[done:], rate
             done = max(0, done - len(block))
@@ -108,7 +116,7 @@ def _recognise(data: bytes) -> tuple[str | None, bool]:
     return demuxer, demuxer in ("mov", "matroska", "aac")
 
 
-def _ffmpeg(data: bytes, demuxer: str, name: str) -> _Blocks:
+def _ffmpeg(data: bytes, demuxer: str, name: str, budget: Budget) -> _Blocks:
     import av
 
     with av.open(
@@ -128,6 +136,7 @@ def _ffmpeg(data: bytes, demuxer: str, name: str) -> _Blocks:
                 if (bad := bad + 1) > _BAD_PACKETS:
                     raise
                 continue
+            budget.spend(sum(part.samples * part.layout.nb_channels for part in decoded), name)
             for frame in (frame for part in decoded for frame in to_float.resample(part)):
                 yield frame.to_ndarray().reshape(frame.samples, -1), frame.sample_rate
 

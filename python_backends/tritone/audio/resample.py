@@ -17,11 +17,20 @@ from tritone.core.tensors import Array
 _LARGEST_BANK = 1 << 21
 _ODD_RATE_STEP = 50
 _SECONDS = 10
+_MOST_AT_ONCE = 1 << 23  # samples
 
 
 def resample(samples: Tensor, rate: int, new_rate: int) -> Tensor:
     """An odd rate such as 44,101 Hz is taken for the nearest multiple of 50 Hz."""
     return _resampler(_usable(rate, new_rate), new_rate, samples.device)(samples)
+
+
+def resample_long(samples: Array, rate: int, new_rate: int) -> Tensor:
+    """As `resample`, which needs several times the memory of its input."""
+    if len(samples) <= _MOST_AT_ONCE:
+        return resample(torch.from_numpy(samples), rate, new_rate)
+    blocks = np.split(samples, range(rate, len(samples), rate))
+    return torch.from_numpy(np.concatenate(list(resample_blocks(blocks, rate, new_rate))))
 
 
 def resample_blocks(blocks: Iterable[Array], rate: int, new_rate: int) -> Iterator[Array]:

@@ -9,6 +9,7 @@ _SILENT = -60.0  # a recording with no frame above this holds no speech
 _KEPT_FRAMES = 8  # each side of speech, for its soft beginnings and endings
 _SPEECH_LEVEL = -20.0
 _HIGHEST_PEAK = 0.95
+_FRAMES_AT_ONCE = 500  # a recording can take hundreds of megabytes, so it is never copied whole
 
 
 def is_silent(samples: Array, rate: int) -> bool:
@@ -16,19 +17,25 @@ def is_silent(samples: Array, rate: int) -> bool:
 
 
 def trim_silence(samples: Array, rate: int) -> Array:
-    """Keep only what lies within 0.16 s of speech. The recording must not be silent."""
+    """Keep only what lies within 0.16 s of speech, in place. The recording must not be silent."""
     speech = _speech(_levels(samples, rate))
     near = np.convolve(speech, np.ones(2 * _KEPT_FRAMES + 1))[_KEPT_FRAMES:-_KEPT_FRAMES] > 0
-    kept = np.repeat(near, _frame(rate))
-    return samples[np.pad(kept, (0, len(samples) - len(kept)), "edge")]
+    starts = np.r_[np.arange(len(near)) * _frame(rate), len(samples)]  # the last frame takes what is left
+    length = 0
+    for start, stop in starts[np.flatnonzero(np.diff(near, prepend=False, append=False))].reshape(-1, 2):
+        samples[length : length + stop - start] = samples[start:stop]
+        length += stop - start
+    return samples[:length]
 
 
 def level_loudness(samples: Array, rate: int) -> Array:
-    """One gain for the whole recording, lower if its peak would clip. It must not be silent."""
+    """One gain for the whole recording, in place, lower if its peak would clip. It must not be silent."""
     levels = _levels(samples, rate)
     power = np.mean(10 ** (levels[_speech(levels)] / 10))
-    gain = min(10 ** (_SPEECH_LEVEL / 20) / np.sqrt(power), _HIGHEST_PEAK / np.abs(samples).max())
-    return (samples * gain).astype(np.float32)
+    gain = min(
+        10 ** (_SPEECH_LEVEL / 20) / np.sqrt(power), _HIGHEST_PEAK / max(samples.max(), -samples.min())
+    )
+    return np.multiply(samples, gain, out=samples)
 
 
 def _frame(rate: int) -> int:
@@ -38,7 +45,9 @@ def _frame(rate: int) -> int:
 def _levels(samples: Array, rate: int) -> Array:
     size = _frame(rate)
     frames = samples[: len(samples) // size * size].reshape(-1, size)
-    return 10 * np.log10(frames.var(axis=1, dtype=np.float64) + 1e-20)  # an offset is not sound
+    parts = np.split(frames, range(_FRAMES_AT_ONCE, len(frames), _FRAMES_AT_ONCE))
+    power = np.concatenate([part.var(axis=1, dtype=np.float64) for part in parts])  # an offset is not sound
+    return 10 * np.log10(power + 1e-20)
 
 
 def _speech(levels: Array) -> Array:

@@ -29,7 +29,7 @@ class _WatchedThreads(ThreadPoolExecutor):
 
 class DeviceModel(ConcurrentModel):
     GPU_DTYPE: ClassVar[str] = "float16"  # unless the operator says otherwise
-    THREADS: ClassVar[int] = 1
+    THREADS = 1
 
     def load(self, instance: Instance) -> None:
         instance.gpu_dtype = self.GPU_DTYPE

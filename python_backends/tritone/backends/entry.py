@@ -7,6 +7,8 @@ from tritone.backends.instance import Instance
 from tritone.backends.model import ConcurrentModel
 from tritone.backends.wire import Callee
 from tritone.core import liveness
+from tritone.core.tensors import Tensors
+from tritone.serving.abandonment import AbandonableCall
 from tritone.serving.engine_rpc.client import EngineClient
 
 _MAX_ENGINES = 64  # one poll stays open with each
@@ -26,6 +28,10 @@ class EntryModel(ConcurrentModel):
         stage, losses = Callee(name, calls), partial(self._instance.lock.count, liveness.losses_of(name))
         self.background(stage.watch(self._instance.number("stage_timeout_seconds", 300), losses))
         return stage
+
+    def slow_stage(self, model: str, calls: int, placeholder: Tensors) -> AbandonableCall:
+        """As `stage`, for calls that must stop when their caller leaves. The model accepts `placeholder`."""
+        return AbandonableCall(self.stage(model, calls), calls, self.stage(model, 1), placeholder)
 
     def engine(self, model: str, latents: bool = False) -> EngineClient:
         return EngineClient(self.stage(model, 4), self.stage(model, _MAX_ENGINES), latents)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 from tritone.core.errors import CheckpointError
@@ -53,6 +54,12 @@ class Instance:
     @property
     def sequence_idle_seconds(self) -> float:
         return int(self._config["sequence_batching"]["max_sequence_idle_microseconds"]) / 1e6
+
+    @property
+    def queue_size(self) -> int:
+        """How many requests may wait. Triton does not apply this to a model that answers from tasks."""
+        policy = self._config.get("dynamic_batching", {}).get("default_queue_policy", {})
+        return int(policy.get("max_queue_size", 0)) or sys.maxsize
 
     @property
     def devices(self) -> list[str]:

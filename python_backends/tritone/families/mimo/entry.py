@@ -2,6 +2,7 @@
 
 from tritone.backends import speech
 from tritone.backends.instance import Instance
+from tritone.core import tensors
 from tritone.families.mimo.stages import open_checkpoint, open_codec
 from tritone.families.mimo.steps import Stages
 from tritone.families.mimo.vocoder_client import CALLS
@@ -18,7 +19,7 @@ class MimoModel(speech.SpeechModel):
         return Stages(
             open_checkpoint(instance),
             open_codec(instance),
-            encoder=self.stage("mimo_encoder", 32),
+            encoder=self.slow_stage("mimo_encoder", 32, {"audio_files": tensors.of_strings([""])}),
             engine=self.engine("mimo_llm"),
             vocoder=self.stage("mimo_vocoder", CALLS),
             lookahead=int(lookahead),

@@ -173,7 +173,12 @@ class Steps(SpeechSteps):
 
         audio: list[Array | None] = []
         for first in range(0, len(turns), _TURNS_AT_ONCE):
-            audio += await asyncio.gather(*map(codes, turns[first : first + _TURNS_AT_ONCE]))
+            calls = [asyncio.ensure_future(codes(turn)) for turn in turns[first : first + _TURNS_AT_ONCE]]
+            try:
+                audio += await asyncio.gather(*calls)
+            finally:
+                for call in calls:  # after a failure, no one needs the others
+                    call.cancel()
             if (total := sum(len(each) for each in audio if each is not None)) >= frames:
                 raise request.beyond_context(f"at least {total // config.group_size:,} positions", config)
         return audio

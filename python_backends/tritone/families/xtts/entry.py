@@ -2,7 +2,7 @@
 
 from tritone.backends import live, speech
 from tritone.backends.instance import Instance
-from tritone.families.xtts import word_times
+from tritone.families.xtts import voice, word_times
 from tritone.families.xtts.stages import open_checkpoint
 from tritone.families.xtts.steps import Stages
 from tritone.serving.vocoder import LANES
@@ -19,6 +19,7 @@ class XttsModel(speech.SpeechModel):
             engine=self.engine("xtts_gpt", latents=True),
             vocoder=self.stage("xtts_vocoder", LANES),
             latents=self.stage("xtts_latents", word_times.CALLS),
+            long_cloning=self.slow_stage("xtts_conditioning", 8, voice.DEFAULT),
         )
 
 

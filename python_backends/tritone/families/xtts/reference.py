@@ -1,11 +1,11 @@
 """A recording as the cloner takes it: mono, at one rate, cut to length, and fit to clone."""
 
-import torch
 from torch import Tensor
 
 from tritone.audio import tidy
+from tritone.audio.budget import Budget
 from tritone.audio.decode import decode
-from tritone.audio.resample import resample
+from tritone.audio.resample import resample_long
 from tritone.core.errors import InvalidArgumentError
 from tritone.families.xtts.voice import CloningOptions
 
@@ -16,11 +16,15 @@ _TRIMMED_SECONDS = 60  # how much more is decoded, to make up for the silence th
 _TOO_SHORT = f"the least is {SHORTEST_SECONDS} s, and 6 s or more of speech clones best"
 
 
-def read_reference(file: bytes, name: str, options: CloningOptions) -> Tensor:
+def name_of(number: int) -> str:
+    return f"reference_audio[{number}]"
+
+
+def read_reference(file: bytes, name: str, options: CloningOptions, budget: Budget | None = None) -> Tensor:
     """Errors call the file `name`."""
     kept = options.max_ref_len + 0.1  # a little more, so that the resampler sees what follows the cut
     wanted = kept + _TRIMMED_SECONDS * options.trim_silence
-    samples, rate = decode(file, wanted, name)
+    samples, rate = decode(file, wanted, name, budget)
     if len(samples) < SHORTEST_SECONDS * rate:
         raise InvalidArgumentError(f"{name} lasts {len(samples) / rate:.2f} s; {_TOO_SHORT}")
     if tidy.is_silent(samples if options.trim_silence else samples[: options.max_ref_len * rate], rate):
@@ -34,6 +38,6 @@ def read_reference(file: bytes, name: str, options: CloningOptions) -> Tensor:
             raise InvalidArgumentError(f"{name} has {len(samples) / rate:.2f} s of sound; {_TOO_SHORT}")
     if options.level_loudness:
         samples = tidy.level_loudness(samples, rate)
-    recording = resample(torch.from_numpy(samples[: int(kept * rate)]), rate, RATE)
+    recording = resample_long(samples[: int(kept * rate)], rate, RATE)
     recording = recording.clamp(-1, 1)[: options.max_ref_len * RATE]
     return recording / recording.abs().max() * _NORMAL_PEAK if options.sound_norm_refs else recording

@@ -38,16 +38,20 @@ class Stages:
         engine: EngineClient,
         vocoder: Call,
         latents: Call,
+        long_cloning: Call | None = None,
     ) -> None:
+        """`long_cloning` also calls the conditioning stage. It keeps `conditioning` free for quick calls."""
         self.config, self.tokenizer = checkpoint.config, checkpoint.tokenizer
         self.sample_rate = self.config.sample_rate
         self.splitter = Splitter(self.tokenizer, text, self.config.max_text_tokens)
         self.conditioning, self.engine = conditioning, engine
         self.vocoder, self.aligner = WindowClient(vocoder), AlignmentClient(latents)
+        self._long_cloning = long_cloning or conditioning
         self.store, self.voices = Store(), SharedCache[tuple[Voice, Shared]](_CACHED_VOICES)
 
     async def voice(self, inputs: Tensors) -> tuple[Voice, Shared]:
-        found = await self.conditioning(inputs, Voice._fields)
+        call = self._long_cloning if voice.may_take_long(inputs, self.config) else self.conditioning
+        found = await call(inputs, Voice._fields)
         copies = {name: found[name].copy() for name in found}  # a cache would hold Triton's shared memory
         return Voice(**copies), Shared.of(found, "gpt_cond_latent")
 
@@ -81,8 +85,7 @@ class Steps(SpeechSteps):
     async def _find(self, inputs: Tensors) -> tuple[Voice, Shared]:
         stages, name = self._stages, tensors.string(inputs, "voice")
         key = voice.cache_key(inputs), name and stages.store.stamp(name)  # any server may have changed it
-        # BLS sends no request that has no tensors, and an empty name means the default voice.
-        given = {"voice": np.array([b""], object)} | tensors.pick(inputs, voice.INPUTS)
+        given = voice.DEFAULT | tensors.pick(inputs, voice.INPUTS)
         return await stages.voices.get(key, lambda: stages.voice(given))
 
     def shared_input(self, segment: Segment) -> Shared:

@@ -27,6 +27,8 @@ class CloningOptions(NamedTuple):
 
 
 INPUTS = ("voice", "reference_audio", *Voice._fields, *CloningOptions._fields)
+# BLS sends no request that has no tensors, and an empty name means the default voice.
+DEFAULT = {"voice": tensors.of_strings([""])}
 
 
 def cloning_options(inputs: Tensors, config: Config) -> CloningOptions:
@@ -55,6 +57,12 @@ def references(inputs: Tensors) -> list[bytes]:
             "only the start of a recording is used, so send its first minute"
         )
     return files
+
+
+def may_take_long(inputs: Tensors, config: Config) -> bool:
+    """Whether there can be more than a minute to clone. Only decoding would tell how much there is."""
+    files = len(inputs.get("reference_audio", ()))
+    return files > 0 and files * cloning_options(inputs, config).max_ref_len > 60
 
 
 def cache_key(inputs: Tensors) -> bytes:

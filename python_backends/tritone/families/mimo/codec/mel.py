@@ -8,6 +8,7 @@ from torch import Tensor
 from torchaudio.transforms import MelSpectrogram
 
 from tritone.audio.blocks import overlapping, reflected
+from tritone.audio.budget import Budget
 from tritone.audio.decode import decode_blocks
 from tritone.audio.resample import resample_blocks
 from tritone.core.errors import InvalidArgumentError
@@ -34,13 +35,15 @@ class Mel:
             center=False,  # the recording's ends are mirrored, not each piece's
         )
 
-    def pieces(self, file: bytes, name: str, seconds: int | None = None) -> Iterator[Tensor]:
+    def pieces(
+        self, file: bytes, name: str, seconds: int | None = None, budget: Budget | None = None
+    ) -> Iterator[Tensor]:
         """The [rows, mels] of a file, or of its first `seconds`, cut up. Errors call it `name`.
 
         The file is decoded lazily.
         """
         nfft, hop = self._config.nfft, self._config.hop_length
-        blocks = reflected(self._samples(file, name, seconds), nfft // 2)
+        blocks = reflected(self._samples(file, name, seconds, budget), nfft // 2)
         for window, _ in overlapping(blocks, PIECE_ROWS * hop, nfft - hop):
             if len(window) >= nfft:
                 rows = self._spectrogram(torch.from_numpy(window)).clamp_(min=_FLOOR).log_().T
@@ -48,8 +51,8 @@ class Mel:
                     raise InvalidArgumentError(f"{name} is far too loud; its samples should be within +-1")
                 yield rows
 
-    def _samples(self, file: bytes, name: str, seconds: int | None) -> Iterator[Array]:
-        decoded = decode_blocks(file, name, seconds)
+    def _samples(self, file: bytes, name: str, seconds: int | None, budget: Budget | None) -> Iterator[Array]:
+        decoded = decode_blocks(file, name, seconds, budget)
         first, rate = next(decoded)
         blocks = itertools.chain([first], (block for block, _ in decoded))
         count, least, new_rate = 0, self._config.nfft // 2, self._config.sampling_rate

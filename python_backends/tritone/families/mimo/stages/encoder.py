@@ -2,6 +2,7 @@
 
 import io
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import soundfile
@@ -16,6 +17,7 @@ from tritone.families.mimo.codec.encoder import Encoder, Piece
 from tritone.families.mimo.codec.mel import Mel
 from tritone.families.mimo.codec.recordings import RecordingBatcher
 from tritone.families.mimo.stages import open_codec
+from tritone.serving.abandonment import OpenCalls
 
 _CHANNELS = 8  # as many as the published language model uses
 _MAX_FILES = 1024
@@ -33,14 +35,21 @@ class EncoderModel(DeviceModel):
         device, dtype = instance.use_torch()
         self._encoder, mel = Encoder(checkpoint, device, dtype), Mel(checkpoint.config)
         self._readers = ThreadPoolExecutor(_READERS, initializer=instance.use_torch)
+        self._slow_reader = ThreadPoolExecutor(1, initializer=instance.use_torch)
         batch_seconds = instance.number("max_batch_seconds", 120 if device.type == "cuda" else 60)
         most_seconds = instance.number("max_audio_seconds", 4 * 3600)
-        self._recordings = RecordingBatcher(mel, self._encode, self._readers, batch_seconds, most_seconds)
+        self._recordings = RecordingBatcher(
+            mel, self._encode, self._readers, batch_seconds, most_seconds, self._slow_reader
+        )
+        self._calls = OpenCalls()
         if device.type == "cuda":
             self.thread.submit(self._warm_up, mel).result()
 
     async def answer(self, request: Request) -> Tensors:
-        inputs, files = request.inputs, request.inputs["audio_files"]
+        return await self._calls.answer(request.parameters, partial(self._codes, request.inputs))
+
+    async def _codes(self, inputs: Tensors) -> Tensors:
+        files = inputs["audio_files"]
         if not 1 <= len(files) <= _MAX_FILES:
             kind = TooLargeError if len(files) else InvalidArgumentError
             raise kind(f"audio_files must hold 1 to {_MAX_FILES:,} files, not {len(files):,}")
@@ -61,5 +70,6 @@ class EncoderModel(DeviceModel):
             self._encoder([Piece(second.repeat(seconds, 1), self._quantizers)])
 
     def close(self) -> None:
-        self._readers.shutdown(cancel_futures=True)
+        for readers in (self._readers, self._slow_reader):
+            readers.shutdown(cancel_futures=True)
         super().close()

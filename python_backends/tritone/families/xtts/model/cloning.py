@@ -10,7 +10,7 @@ from tritone.families.xtts.checkpoint import Checkpoint
 from tritone.families.xtts.model import speaker
 from tritone.families.xtts.model.conditioning import Conditioner
 from tritone.families.xtts.model.speaker import SpeakerEncoder
-from tritone.families.xtts.reference import RATE, SHORTEST_SECONDS, read_reference
+from tritone.families.xtts.reference import RATE, SHORTEST_SECONDS, name_of, read_reference
 from tritone.families.xtts.voice import CloningOptions, Voice
 
 SPEAKER_RATE = 16000
@@ -59,18 +59,28 @@ class Cloner:
         self._spectra = Spectra(weights["mel_stats"]).to(device)
 
     def __call__(self, files: list[bytes], options: CloningOptions) -> Voice:
-        named = ((file, f"reference_audio[{index}]") for index, file in enumerate(files))
-        return self.clone([read_reference(file, name, options) for file, name in named], options)
+        return self.clone(
+            [read_reference(file, name_of(n), options) for n, file in enumerate(files)], options
+        )
+
+    def clone(self, recordings: list[Tensor], options: CloningOptions) -> Voice:
+        """`recordings` are mono, at `RATE`."""
+        recordings = [recording.to(self._device) for recording in recordings]
+        return self.finish(torch.cat(recordings), list(map(self.embed, recordings)), options)
 
     # cuDNN plans anew for each length, which costs more than the work.
     @torch.backends.cudnn.flags(enabled=False)
     @torch.inference_mode()
-    def clone(self, recordings: list[Tensor], options: CloningOptions) -> Voice:
-        """`recordings` are mono, at `RATE`."""
-        recordings = [recording.to(self._device) for recording in recordings]
-        latent = self._latent(torch.cat(recordings)[: options.gpt_cond_len * RATE], options)
-        embedding = torch.stack([self._embedding(recording) for recording in recordings]).mean(0)
-        return Voice(latent.contiguous().cpu().numpy(), embedding.cpu().numpy())
+    def embed(self, recording: Tensor) -> Tensor:
+        """One recording's share of the speaker embedding."""
+        return self._embedding(recording.to(self._device))
+
+    @torch.backends.cudnn.flags(enabled=False)
+    @torch.inference_mode()
+    def finish(self, joined: Tensor, embeddings: list[Tensor], options: CloningOptions) -> Voice:
+        """`joined` is the recordings end to end, or at least their first `gpt_cond_len` seconds."""
+        latent = self._latent(joined[: options.gpt_cond_len * RATE].to(self._device), options)
+        return Voice(latent.contiguous().cpu().numpy(), torch.stack(embeddings).mean(0).cpu().numpy())
 
     def _latent(self, recording: Tensor, options: CloningOptions) -> Tensor:
         batches = chunks_of(recording, options)

@@ -1,36 +1,49 @@
 """xtts_voices: add, list and remove stored voices."""
 
+import asyncio
 from pathlib import Path
 
 import numpy as np
 
-from tritone.backends import wire
+from tritone.backends.entry import EntryModel
 from tritone.backends.instance import Instance
-from tritone.backends.model import BlockingModel
+from tritone.backends.model import Request
 from tritone.core import tensors
 from tritone.core.errors import InvalidArgumentError, quoted
 from tritone.core.tensors import Tensors
 from tritone.families.xtts import voice
 from tritone.families.xtts.voice import Voice
+from tritone.serving.admission import Admission
 from tritone.voices import names
 from tritone.voices.record import Record
 from tritone.voices.store import Store
 
 
-class VoicesModel(BlockingModel):
-    def load(self, instance: Instance) -> None:
-        self._store = Store()
-        self._conditioning = instance.sibling("xtts_conditioning", "xtts")
+class VoicesModel(EntryModel):
+    STEM = "xtts"
 
-    def answer(self, inputs: Tensors) -> Tensors:
+    def load(self, instance: Instance) -> None:
+        super().load(instance)
+        self._store = Store()
+        self._conditioning = self.stage("xtts_conditioning", 2)
+        self._cloning = self.slow_stage("xtts_conditioning", 8, voice.DEFAULT)
+
+    def new_admission(self, instance: Instance) -> Admission:
+        admission = Admission(instance.queue_size + 1, self.metrics, instance.lock)
+        self.background(admission.drain_when_asked())
+        return admission
+
+    async def answer(self, request: Request) -> Tensors:
+        inputs = request.inputs
         actions = {"add": self._add, "list": self._list, "remove": self._remove}
         if (action := tensors.string(inputs, "action")) not in actions:
             raise InvalidArgumentError(f"action must be add, list or remove, not {quoted(action)}")
-        return actions[action](inputs)
+        with self.admission:
+            return await actions[action](inputs)
 
-    def _add(self, inputs: Tensors) -> Tensors:
+    async def _add(self, inputs: Tensors) -> Tensors:
         name = names.checked(tensors.string(inputs, "name"))
-        checkpoint, builtin = self._describe()
+        checkpoint, builtin = await self._describe()
         if name in builtin:
             raise InvalidArgumentError(f"voice {quoted(name)} is built in; use another name")
         if not tensors.string(inputs, "voice") and inputs.keys().isdisjoint(
@@ -39,14 +52,16 @@ class VoicesModel(BlockingModel):
             raise InvalidArgumentError(
                 "add needs reference_audio, voice, or gpt_cond_latent with speaker_embedding"
             )
-        arrays = wire.call(self._conditioning, tensors.pick(inputs, voice.INPUTS), Voice._fields)
-        self._store.add(Record(name, checkpoint, arrays), tensors.flag(inputs, "replace"))
+        arrays = await self._cloning(tensors.pick(inputs, voice.INPUTS), Voice._fields)
+        await asyncio.to_thread(
+            self._store.add, Record(name, checkpoint, arrays), tensors.flag(inputs, "replace")
+        )
         return _rows([(name, "stored", checkpoint)])
 
-    def _list(self, inputs: Tensors) -> Tensors:
-        checkpoint, builtin = self._describe()
+    async def _list(self, inputs: Tensors) -> Tensors:
+        checkpoint, builtin = await self._describe()
         stored = []
-        for found in self._store.scan():
+        for found in await asyncio.to_thread(lambda: list(self._store.scan())):
             if isinstance(found, Path):
                 stored.append((ascii(found.name)[1:-1], "unreadable", ""))
             else:
@@ -54,18 +69,16 @@ class VoicesModel(BlockingModel):
                 stored.append((found.name, kind, found.checkpoint))
         return _rows([(name, "built-in", checkpoint) for name in builtin] + sorted(stored))
 
-    def _remove(self, inputs: Tensors) -> Tensors:
+    async def _remove(self, inputs: Tensors) -> Tensors:
         name = names.checked(tensors.string(inputs, "name"))
-        if self._store.stamp(name) is None and name in self._describe()[1]:
+        if self._store.stamp(name) is None and name in (await self._describe())[1]:
             raise InvalidArgumentError(f"voice {quoted(name)} is built in, so it cannot be removed")
-        self._store.remove(name)
+        await asyncio.to_thread(self._store.remove, name)
         return _rows([])
 
-    def _describe(self) -> tuple[str, list[str]]:
+    async def _describe(self) -> tuple[str, list[str]]:
         """The fingerprint and built-in voices. Not cached: xtts_conditioning can be reloaded with others."""
-        outputs = wire.call(
-            self._conditioning, {"describe": np.array([True])}, ("checkpoint", "builtin_voices")
-        )
+        outputs = await self._conditioning({"describe": np.array([True])}, ("checkpoint", "builtin_voices"))
         return tensors.string(outputs, "checkpoint"), tensors.strings(outputs, "builtin_voices")
 
 
