@@ -105,7 +105,9 @@ def test_long_speech_is_hurried_and_then_makes_the_next_cue_late(command, monkey
 
 CSV = 'id,text,speed\nhello,"Hello, ""Zoë"".",1.5\n007,"Two\nlines; here.",\n'
 ROWS = [("hello", 'Hello, "Zoë".', {"speed": 1.5}), ("007", "Two\nlines; here.", {})]
-OBJECTS = [{"id": name, "text": text, "speed": None} | options for name, text, options in ROWS]
+OBJECTS = [
+    {"id": name, "text": text, "speed": float("nan"), "voice": None} | options for name, text, options in ROWS
+]
 
 
 @pytest.mark.parametrize(

@@ -198,12 +198,13 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(command):
     assert not Path("a.wav.parts").exists()
 
 
-def test_a_part_of_format_1_is_moved_to_format_2_and_then_survives_a_shift(command):
+@pytest.mark.parametrize("place", [0, 7])
+def test_a_part_of_format_1_is_moved_to_format_2_and_then_survives_a_shift(command, place):
     stored = Progress(Path(shutil.copytree(ROOT / "tests/stored/narration-1.wav.parts", "a.wav.parts")))
     [old] = stored.files()
     speech, identity = stored.load(old.stem), speaker.computed(command.client, "xtts", "", {}).identity
     settings = progress.key(identity | {"seed": 1})
-    old.rename(old.with_stem(progress.key({"settings": settings, "text": "Voilà.", "seed": 1})))
+    old.rename(old.with_stem(progress.key({"settings": settings, "text": "Voilà.", "seed": 1 ^ place})))
     assert command("Voilà.", *KEEP) == []
     [new] = stored.files()
     assert b'"format": 2' in new.read_bytes() and stored.load(new.stem) == speech

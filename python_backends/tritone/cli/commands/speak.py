@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import secrets
+import sys
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -77,7 +78,8 @@ def run(args: argparse.Namespace) -> int:
     text = script.load(args.text, args.file, args.encoding, footnotes=not args.skip_footnotes)
     if args.list_chapters:
         titles = (part.chapter for part in text.parts if part.chapter is not None)
-        print("\n".join(f"{number}\t{printable(title)}" for number, title in enumerate(titles, 1)))
+        lines = (f"{number}\t{printable(title)}\n" for number, title in enumerate(titles, 1))
+        sys.stdout.buffer.write("".join(lines).encode())
         return 0
     files = Delivery(args, text) if args.output else None
     options = _options(args, text.document) | speech_family.options(args, family)

@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -110,7 +111,8 @@ class Delivery:
             pieces = (each for each, _ in group)
             part, _ = first = next(pieces)
             name = f"{number:0{max(len(str(numbers[-1])), 2)}} {names.safe(part.chapter or '')}".strip()
-            audio = self.path / f"{part.row.name if part.row else name}{self._suffix}"
+            name = f"{part.row.name if part.row else name}{self._suffix}"
+            audio = self.path / os.fsdecode(name.encode())  # UTF-8 in any locale
             cues = self._captions and audio.with_suffix(f".{self._captions.name.lstrip('.').lower()}")
             own = {"title": part.chapter or book, "album": book, "track": f"{number}/{numbers[-1]}"}
             try:

@@ -97,7 +97,7 @@ def _find_header(text: str) -> tuple[str, int]:
 
 
 def _json_records(text: str) -> Iterator[_Record]:
-    decoder = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
+    decoder = json.JSONDecoder(strict=False, parse_int=str, parse_float=str, parse_constant=_constant)
     line, start, end = 1, 0, 0
     while (between := _BETWEEN_VALUES.match(text, end)) and between.end() < len(text):
         line, start = line + text.count("\n", start, between.end()), between.end()
@@ -116,6 +116,11 @@ def _json_records(text: str) -> Iterator[_Record]:
             line,
             {name: cell.strip() if isinstance(cell, str) else "" for name, cell in cells.items() if name},
         )
+
+
+def _constant(name: str) -> str | None:
+    """pandas writes an empty cell as NaN."""
+    return None if name == "NaN" else name
 
 
 def _columns(header: Iterable[str], line: int) -> list[str]:

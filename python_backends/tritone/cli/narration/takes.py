@@ -13,7 +13,8 @@ from tritone.cli.narration.speaker import Speaker
 from tritone.text import pronunciation
 
 _PHRASE = re.compile(r"[^\W_][^.!?,;:\n。！？，]*+")
-_MOST_RELATED, _MOST_PLACES = 3, 20
+_MOST_RELATED, _MOST_PLACES = 3, 20  # earlier takes to splice from, and to count a common phrase in
+_MOST_SHIFT = 50  # parts
 
 
 class Take(NamedTuple):
@@ -35,7 +36,6 @@ class Takes:
     def plan(self, parts: Sequence[Part], speaker: Speaker, cast: Mapping[str, Speaker]) -> list[Take]:
         """`cast` has the voices that rows name."""
         takes, repeats, number = [], Counter[str](), -1
-        first_settings = key({**speaker.identity, **self._options})
         for part in parts:
             row = part.row
             number = 0 if row and part.chapter is not None else number + 1
@@ -46,11 +46,11 @@ class Takes:
             repeats[content := key(source._asdict())] += 1  # a text that comes again gets its own take
             name = key({"content": content, "repeat": repeats[content]})
             seed = options["seed"] ^ number if "seed" in options else None
-            if self._progress and not row:
-                first_key = key({"settings": first_settings, "text": part.text, "seed": seed})  # format 1's
-                self._progress.migrate(first_key, name, source)
             takes.append(Take(part, name, source, options | who.options | {"seed": seed}))
-        self._index({take.key for take in takes})
+        if self._progress:
+            stored = self._progress.sources()
+            self._migrate(takes, speaker, {path.stem for path in self._progress.files()} - stored.keys())
+            self._index(stored, {take.key for take in takes})
         return takes
 
     def related(self, take: Take) -> list[tuple[str, Source]]:
@@ -75,8 +75,20 @@ class Takes:
             found = splice.clips(source.text, self._progress.load(name))
             yield [clip for clip in found if then.used_in(clip.text) == now.used_in(clip.text)]
 
-    def _index(self, in_use: Collection[str]) -> None:
-        stored = self._progress.sources() if self._progress else {}
+    def _migrate(self, takes: list[Take], speaker: Speaker, old_keys: set[str]) -> None:
+        """Format 1's key has a part's own seed, and so its place, where today's reading may not put it."""
+        assert self._progress is not None
+        settings, seed = key({**speaker.identity, **self._options}), self._options.get("seed")
+        shifts = [0] if seed is None else sorted(range(-_MOST_SHIFT, _MOST_SHIFT + 1), key=abs)
+        for number, take in enumerate(takes):
+            for shift in shifts if old_keys and not self._progress.has(take.key) else ():
+                own_seed = None if seed is None else seed ^ (number + shift)
+                if (old := key({"settings": settings, "text": take.part.text, "seed": own_seed})) in old_keys:
+                    self._progress.migrate(old, take.key, take.source)
+                    old_keys.remove(old)
+                    break
+
+    def _index(self, stored: Mapping[str, Source], in_use: Collection[str]) -> None:
         self._unused = [(name, source) for name, source in stored.items() if name not in in_use]
         for at, (_, source) in enumerate(self._unused):
             for phrase in set(_PHRASE.findall(source.text)):
