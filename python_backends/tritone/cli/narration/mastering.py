@@ -14,10 +14,11 @@ import numpy as np
 
 from tritone.cli.narration.messages import log
 
-_BLOCK_BYTES = 1 << 19
+_BLOCK_BYTES = 1 << 16
 _TOLERANCE, _NOTICEABLE = 0.2, 1.0  # dB
 _MOST_PASSES = 6
 _MOST_MAKE_UP = 12.0  # dB of gain to make up for the limiter, past which it only distorts
+_LEAST_SLOPE = 0.1  # dB of level for each dB of gain
 _SILENT = -70.0
 _GATE_SECONDS = 0.4  # LUFS are measured over windows of this length
 
@@ -61,13 +62,15 @@ def mastered(blocks: Iterable[bytes], rate: int, mastering: Mastering, output: P
         gain, found = 0.0, _measure(stored(), rate, level.unit)
         if found > _SILENT:
             gain = level.decibels - found
-            most = gain + _MOST_MAKE_UP
+            most, slope, before = gain + _MOST_MAKE_UP, 1.0, None
             # The limiter takes back some of any gain, so the result is measured and the gain corrected.
             for left in reversed(range(_MOST_PASSES)):
                 found = _measure(with_gain(gain), new_rate, level.unit)
                 if abs(level.decibels - found) <= _TOLERANCE or gain == most or not left:
                     break
-                gain = min(gain + level.decibels - found, most)
+                if before:
+                    slope = max((found - before[1]) / (gain - before[0]), _LEAST_SLOPE)
+                before, gain = (gain, found), min(gain + (level.decibels - found) / slope, most)
         if abs(level.decibels - found) > _NOTICEABLE:
             log(f"{output} is at {found:.1f} {level.unit}: it has too little speech for {level.decibels:g}.")
         yield from with_gain(gain)
@@ -106,7 +109,9 @@ def _frames(blocks: Iterable[bytes], rate: int, filters: list[_Filter]) -> Itera
     source = graph.add_abuffer(sample_rate=rate, format="s16", layout="mono", time_base=base)
     graph.link_nodes(source, *(graph.add(*each) for each in filters), graph.add("abuffersink")).configure()
     samples = 0
-    for block in itertools.chain(filter(None, blocks), [None]):
+    # A filter's every buffer is as large as its largest frame, and some hold many.
+    short = (block[at : at + _BLOCK_BYTES] for block in blocks for at in range(0, len(block), _BLOCK_BYTES))
+    for block in itertools.chain(short, [None]):
         frame = None
         if block:
             frame = av.AudioFrame.from_ndarray(np.frombuffer(block, "<i2")[None], format="s16", layout="mono")
