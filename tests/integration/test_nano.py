@@ -9,6 +9,7 @@ import pytest
 import soundfile
 
 from support import DATA, GREEDY, ROOT, infer, metric, relative_error, serving, snr
+from support.narration import cues_of
 from support.words import edges, words_of
 from tritone.cli import main
 from tritone.cli.bench.wer import Transcriber
@@ -141,6 +142,18 @@ def test_words_are_timed_by_heads_that_were_found_and_kept(speaker, home):
     starts = [0.1, 0.52, 1.0, 1.14, 1.46, 1.82, 2.16, 4.38]
     assert [word.start for word in audio.words] == pytest.approx(starts, abs=0.12)
     assert [json.loads(file.read_bytes()) for file in home.glob("alignment-heads/*")] == [[[3, 1]]]
+
+
+def test_captions_take_the_times_of_their_words(nano, speaker, tmp_path):
+    text = (
+        "The thorough neighbours paid $777 for it, and then they all went home to bed without a word to us."
+    )
+    flags = [f"--url={nano.address.grpc_url}", f"-o{tmp_path}/a.wav", f"--captions={tmp_path}/a.srt"]
+    assert main(["speak", text, "--seed=1", *flags]) == 0
+    words, (first, second) = speaker.speak(text, **TIMED).words, cues_of(tmp_path / "a.srt")
+    assert first[0] == "The thorough neighbours paid $777 for it,"
+    expected = [words[0].start, words[6].end, words[7].start, words[-1].end]
+    assert [*first[1:], *second[1:]] == pytest.approx(expected, abs=0.002)
 
 
 @pytest.mark.parametrize("speed", [pytest.param(0.5, marks=pytest.mark.long), 2])

@@ -8,6 +8,8 @@ import pytest
 from support import joined, recording, serving, snr
 from support.bart import article
 from support.gateway import FIXED, TEXT
+from support.narration import cues_of
+from tritone.cli import main
 from tritone_client import Client
 
 SAME = 50  # dB
@@ -38,6 +40,13 @@ def test_xtts(old_server, prefix):
         assert snr(client.speak(TEXT, model="xtts_ensemble", **options).samples, whole) > SAME
         assert snr(joined(client.stream(TEXT, **options)), whole) > SAME
         assert snr(joined(client.stream(iter([TEXT]), **options)), whole) > SAME
+
+
+def test_captions_need_no_word_times(old_server, tmp_path):
+    flags = [f"--url={old_server.address.grpc_url}", f"-o{tmp_path}/a.wav", f"--captions={tmp_path}/a.srt"]
+    assert main(["speak", "Hello there.", "--min-tokens=5", "--max-tokens=5", *flags]) == 0
+    [(text, start, end)] = cues_of(tmp_path / "a.srt")
+    assert text == "Hello there." and start == 0 < end
 
 
 def test_bart_and_the_briefing(old_server):

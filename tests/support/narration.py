@@ -8,7 +8,7 @@ import numpy as np
 from tritone.cli import main
 from tritone.cli.commands import speak
 from tritone.text import pronunciation, segments
-from tritone_client import Audio, InvalidArgument, NotFound, Segment, Voice
+from tritone_client import Audio, InvalidArgument, NotFound, Segment, Voice, Word
 
 RATE = 24000
 
@@ -19,6 +19,7 @@ class FakeClient:
     def __init__(self):
         self.requests = []
         self.samples_per_character = 24
+        self.has_word_times = True
         self.before = lambda text: None
 
     def __enter__(self):
@@ -36,10 +37,12 @@ class FakeClient:
         mark = zlib.crc32(repr(voice).encode()) % 1000
         return Voice(np.full((1, 1), mark, "<f4"), np.zeros(1, "<f4"), "weights")
 
-    def speak(self, text, *, voice, seed, language="en", pronunciations="", speed=1, **_):
+    def speak(self, text, *, voice, seed, language="en", pronunciations="", speed=1, **others):
         self.before(text)
         if speed > 4:
             raise InvalidArgument("speed must be at most 4")
+        if others.get("word_timestamps") and not self.has_word_times:
+            raise InvalidArgument("the model xtts has no input 'word_timestamps'")
         self.requests.append((text, seed))
         samples, times = np.zeros(0, np.float32), []
         found = segments.segments(text, language, pronunciation.parse(pronunciations))
@@ -51,7 +54,25 @@ class FakeClient:
             start = len(samples) + before
             times.append(Segment(segment.written, start / RATE, (start + length) / RATE))
             samples = np.concatenate([samples, np.pad(sound, (before, after))])
-        return Audio(samples, RATE, tuple(times))
+        words = [word for each in times for word in words_of(each)] if others.get("word_timestamps") else []
+        return Audio(samples, RATE, tuple(times), words=words)
+
+
+def words_of(segment):
+    """Ever slower, so unlike any estimate from their lengths."""
+    texts = segment.text.split()
+    edges = segment.start + (segment.end - segment.start) * np.linspace(0, 1, len(texts) + 1) ** 2
+    return list(map(Word, texts, edges[:-1].tolist(), edges[1:].tolist()))
+
+
+def cues_of(path):
+    """Each cue's text, start and end, as FFmpeg reads them."""
+    with av.open(str(path)) as file:
+        return [
+            (bytes(cue).decode(), *(float(at * cue.time_base) for at in (cue.pts, cue.pts + cue.duration)))
+            for cue in file.demux()
+            if cue.size
+        ]
 
 
 class Command:

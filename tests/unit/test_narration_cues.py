@@ -1,12 +1,18 @@
 """Segments cut into caption cues."""
 
+import contextlib
 import itertools
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support.narration import command_fixture, cues_of, decoded, sounds, words_of
+from tritone.cli import launch
 from tritone.cli.narration import cues
+from tritone_client import Segment
+
+command = pytest.fixture(command_fixture)
 
 TEXT = (
     "When the tide had gone out at last, Dr. Lane walked across the wet sand to the wreck. "
@@ -37,6 +43,33 @@ def test_without_word_times_the_characters_share_the_time():
         at = TEXT.index(text.replace("\n", " "))
         assert (start, end) == pytest.approx((100 + at, 100 + at + len(text)), abs=0.05)
     assert len(found) == 3
+
+
+@pytest.mark.parametrize("earlier", [None, "Hi.", "A longer opening, which is then cut."])
+def test_the_command_asks_for_word_times_and_kept_parts_hold_them(command, earlier):
+    command.client.samples_per_character = 1000
+    if earlier:
+        command(f"{earlier}\n\n{TEXT}", "-oa.wav", "--keep")
+    spoken = command(f"Hi.\n\n{TEXT}", "-oa.wav", "--captions=a.srt")
+    assert any("tide" in text for text in spoken) == (not earlier)
+    words = words_of(Segment(TEXT, *sounds(decoded("a.wav")[0])[-1]))
+    expected = [words[0].start, words[7].end, words[8].start, words[17].end, words[18].start, words[-1].end]
+    assert [time for _, *both in cues_of("a.srt")[1:] for time in both] == pytest.approx(expected, abs=0.002)
+
+
+def test_a_model_without_word_times_still_gets_captions(command):
+    command.client.has_word_times, command.client.samples_per_character = False, 1000
+    assert command(TEXT, "-oa.wav", "--captions=a.vtt") == [TEXT]
+    found = cues_of("a.vtt")
+    assert found[1][1] / found[-1][2] == pytest.approx(TEXT.index("Dr.") / len(TEXT), abs=0.001)
+
+
+@pytest.mark.parametrize("flags", [[], ["--captions=a.srt"], ["--keep"]])
+def test_a_private_server_has_the_stage_for_word_times_only_if_needed(command, monkeypatch, flags):
+    loaded = []
+    monkeypatch.setattr(launch, "server_url", lambda _, models: contextlib.nullcontext(loaded.extend(models)))
+    command("Hi.", "-oa.wav", *flags)
+    assert ("xtts_latents" in loaded) == bool(flags)
 
 
 def test_wide_characters_count_twice_and_marks_stay_with_their_words():

@@ -92,7 +92,8 @@ def run(args: argparse.Namespace) -> int:
         chosen = selection.chapters(args.chapters, parts)
         redo = _redo(args, parts, chosen)
         player = stack.enter_context(Player()) if args.play else None
-        client = stack.enter_context(launch.client(args, _models(args, family)))
+        word_times = bool(args.captions or (saved and saved.is_kept))  # kept parts may get captions later
+        client = stack.enter_context(launch.client(args, _models(args, family, word_times)))
         had_parts = saved and saved.files()
         cast, refused = casting.of_rows(client, [parts[number] for number in chosen], args.file)
         narrator = Narrator(
@@ -105,7 +106,7 @@ def run(args: argparse.Namespace) -> int:
             cast=cast,
             refused=refused,
             redo=redo,
-            word_times=bool(args.captions),
+            word_times=word_times,
         )
         if narrator.finished:
             log(f"Resuming: {len(narrator.finished)} of {len(chosen)} parts are already spoken.")
@@ -155,11 +156,12 @@ def _redo(args: argparse.Namespace, parts: list[Part], chosen: list[int]) -> Red
     return Redo(places, seed)
 
 
-def _models(args: argparse.Namespace, family: Family) -> list[str]:
+def _models(args: argparse.Namespace, family: Family, word_times: bool) -> list[str]:
     speech = speech_family.abilities(family)
     # Playing needs the whole-utterance model too for retakes, and where only that names the checkpoint.
     whole = [family.name] if args.output or not speech.voice_store else []
-    return [*whole, *([f"{family.name}_stream"] if args.play else []), *speech.stages]
+    stream = [f"{family.name}_stream"] if args.play else []
+    return [*whole, *stream, *speech.stages, *(speech.word_stages if word_times else ())]
 
 
 @contextlib.contextmanager

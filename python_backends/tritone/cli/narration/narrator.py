@@ -1,6 +1,5 @@
 """Speaks the parts that are not on disk yet, and hands all of them on in order."""
 
-import contextlib
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -15,6 +14,8 @@ from tritone.cli.narration.timeline import Timeline
 from tritone_client.client import Client
 from tritone_client.errors import InvalidArgument, NotFound, NothingToSay, Unavailable
 from tritone_client.types import Audio, SpeechOptions
+
+_WORD_TIMES = "word_timestamps"
 
 
 class Redo(NamedTuple):
@@ -125,11 +126,21 @@ class Narrator:
         return splice.spliced(take.part.text, self._store.clips(take), places, speak)
 
     def _chunks(self, text: str, options: Any, live: bool) -> Iterator[Audio]:
-        with contextlib.suppress(NothingToSay):  # a part that is all markup must not end a book
-            yield from self._client.stream(text, **options) if live else [self._client.speak(text, **options)]
+        asked = options | ({_WORD_TIMES: True} if self._word_times else {})
+        try:
+            yield from self._client.stream(text, **asked) if live else [self._client.speak(text, **asked)]
+        except NothingToSay:
+            pass  # a part that is all markup must not end a book
+        except InvalidArgument as error:
+            if _WORD_TIMES not in asked or repr(_WORD_TIMES) not in str(error):
+                raise
+            self._word_times = False  # the model has no such input
+            yield from self._chunks(text, options, live)
 
 
 def _joined(chunks: Iterable[Audio]) -> Speech:
     chunks = list(chunks)
     segments = [(segment.text, segment.start, segment.end) for chunk in chunks for segment in chunk.segments]
-    return Speech(b"".join(map(Audio.pcm16, chunks)), chunks[0].sample_rate if chunks else 0, segments)
+    words = tuple((word.text, word.start, word.end) for chunk in chunks for word in chunk.words)
+    pcm = b"".join(map(Audio.pcm16, chunks))
+    return Speech(pcm, chunks[0].sample_rate if chunks else 0, segments, words)
