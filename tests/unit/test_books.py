@@ -127,6 +127,64 @@ def test_a_contents_list_names_the_chapters_of_plain_text(tmp_path):
     assert preview(tmp_path / "a.txt", text).chapters == ["THE QUAY", "THE FOG"]
 
 
+def test_a_list_that_has_most_titles_names_every_numbered_chapter(tmp_path):
+    listed = "1. THE QUAY   1\n2. I GO ABOARD   5\n3. THE FOG   9"
+    chapters = ["1", "The Quay", A, "2", "I Go Aboard", B, "3", "The Fog", C]
+    found = preview(tmp_path / "a.txt", book("txt", ["CONTENTS", listed, *chapters]))
+    assert found.chapters == ["1 The Quay", "2 I Go Aboard", "3 The Fog"]
+
+
+def test_a_listed_title_starts_no_chapter_in_the_middle_of_another(tmp_path):
+    listed = ["BO", "CONTENTS", "CHAPTER I", "Ann's Diary   1", "CHAPTER II", "Bo's Diary   9", "BO"]
+    chapters = ["CHAPTER I", "Ann's Diary", A, "Bo's Diary", B, '"BO."', "CHAPTER II", "Bo's _Diary_", C]
+    found = preview(tmp_path / "a.txt", book("txt", listed + chapters))
+    assert found.chapters == ["CHAPTER I Ann's Diary", "CHAPTER II Bo's Diary"]
+
+
+def test_a_list_in_parts_that_each_head_their_column(tmp_path):
+    listed = ["CONTENTS", "PAGE\nThe Quay   1\nThe Fog   5", "PAGE", "Home   9"]
+    found = preview(tmp_path / "a.txt", book("txt", [*listed, "THE QUAY", A, "THE FOG", B, "HOME", C]))
+    assert found[:2] == (["THE QUAY", "THE FOG", "HOME"], f"the quay {a} the fog {b} home {c}")
+
+
+def test_what_stands_between_the_list_and_the_repeated_title_is_read(tmp_path):
+    opening = ["THE FERRY", "CONTENTS", "I. The Quay\nII. The Fog", "Row on\nrow home", "THE FERRY"]
+    found = preview(tmp_path / "a.txt", book("txt", [*opening, "I. The Quay", A, "II. The Fog", B]))
+    assert found.words == f"the ferry row on row home the ferry one the quay {a} two the fog {b}"
+
+
+@pytest.mark.parametrize("line", ["She wrote as follows:—", "She wrote as follows:--", "Hull, May 17--"])
+def test_a_line_that_runs_on_is_no_title(tmp_path, line):
+    found = preview(tmp_path / "a.txt", book("txt", ["Chapter 1", line, A, "Chapter 2", B]))
+    assert found.chapters == ["Chapter 1", "Chapter 2"]
+
+
+@pytest.mark.parametrize("last", [5, 1])
+def test_numbers_that_count_through_the_book_are_its_chapters(shown_html, last):
+    numbered = [f"<h2>{number}</h2><p>{A}</p>" for number in (1, 2, 3, 4, last)]
+    found = shown_html("".join(["<h1>Spring</h1>", *numbered[:4], "<h1>Autumn</h1>", numbered[4]]))
+    assert found.chapters == (["Spring", *"1234", "Autumn", "5"] if last == 5 else ["Spring", "Autumn"])
+
+
+def test_one_chapter_with_a_song_in_it_keeps_its_title(shown_html):
+    chapters = [f"<h2>Chapter {number}</h2><h3>Up</h3><p>{A}</p>" for number in (1, 2, 3, 4)]
+    found = shown_html(f"{chapters[0]}<h3>A Song</h3><p>{B}</p>{''.join(chapters[1:])}")
+    assert found.chapters == [f"Chapter {number} Up" for number in (1, 2, 3, 4)]
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        '<h2>Up<span><a href="#toc">ToC</a></span></h2>',
+        '<h2>Up</h2><p>[<a href="#toc">Contents</a>]</p>',
+        '<h2>Up</h2><p><a href="#">Back to top</a></p>',
+    ],
+)
+def test_links_back_to_the_contents_are_left_out(shown_html, heading):
+    found = shown_html(f'{heading}<p>They went <a href="#hill">back to the top</a>.</p>')
+    assert found == (["Up"], "up they went back to the top", ["Backlinks left out: 1"])
+
+
 def test_other_lists_are_read(shown):
     found = shown(["## Contents", "Flour 200", "Sugar 100", "## Method", A])
     assert found.words == f"contents flour two hundred sugar one hundred method {a}"
@@ -205,6 +263,7 @@ def test_gutenbergs_header_names_the_book(tmp_path):
     ("paragraphs", "message"),
     [
         (["The ferry left [Pg 17] before dawn.", B], "Page numbers left out: 1"),
+        (["The ferry left {pg\n17} before dawn.", B], "Page numbers left out: 1"),
         (["The ferry left[Seite 17] before dawn.", "Page 18", B], "Page numbers left out: 2"),
         (["The ferry left", "17", "before dawn.", "18", B], "Page numbers left out: 2"),
         ([A, "— 17 —", B, "— 18 —"], "Page numbers left out: 2"),

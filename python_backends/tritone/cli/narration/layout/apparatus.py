@@ -8,7 +8,7 @@ from tritone.cli.narration.layout.blocks import Block, LeftOut, runs_on
 
 _PAGE = "pg|page|seite|blz|bladzijde|pág|página|pag|pagina|strona|strana|стр|страница|sayfa|oldal|صفحة|पृष्ठ"
 _NUMBER = r"(?:\d{1,4}|[ivxlc]{1,7})"
-_PAGE_MARK = rf"[\[{{](?:(?:{_PAGE})\.? ?{_NUMBER}|[ps]\. ?\d{{1,4}}|第 ?\d{{1,4}} ?[页頁]|blank page)[\]}}]"
+_PAGE_MARK = rf"[\[{{](?:(?:{_PAGE})\.?\s?{_NUMBER}|[ps]\. ?\d{{1,4}}|第 ?\d{{1,4}} ?[页頁]|blank page)[\]}}]"
 _PAGE_LINE = rf"(?:{_PAGE})\.? \d{{1,4}}(?: ?(?:of|von|sur|de|di|van|из|/) ?\d{{1,4}})?|第 ?\d{{1,4}} ?[页頁]"
 _PAGE_MARKS = re.compile(rf"{_PAGE_MARK}|(?<![^\n])(?:{_PAGE_LINE})(?![^\n])", re.I)
 _PICTURE = (

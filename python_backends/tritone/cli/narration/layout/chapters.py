@@ -14,6 +14,7 @@ from tritone.text.markup import escape
 SCENE_BREAK = '<break time="1.2s"/>'  # between a paragraph's pause and a chapter's
 _ORNAMENT = re.compile(r"(?:[*#~⁂§•·◆◇◊❦❧☙✦✧❖★☆※＊⁎∗○●■□]\s*+)++|(?:[-–—_=+─━]\s*+){3,}+")
 _TAG = re.compile(r"</?[a-z][^<>]*+>")
+_ITALIC = re.compile(r"(?<!\w)_([^_]++)_(?!\w)")  # as plain text writes it
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f]")
 _UNSPACED = "[\u3001-\u30ff\u3400-\u9fff\uff01-\uff1f]"  # Chinese and Japanese
 _WRAP_WITHOUT_SPACE = re.compile(rf"(?<={_UNSPACED})\n(?={_UNSPACED})")
@@ -34,6 +35,7 @@ def of(blocks: list[Block], is_plain: bool, is_guessed: bool) -> list[Chapter]:
     for at, block in enumerate(blocks):
         if block.chapter is not None:
             title = html.unescape(_TAG.sub(" ", block.chapter))
+            title = _ITALIC.sub(r"\1", title) if is_plain else title
             chapters.append(Chapter(one_line(_CONTROL.sub(" ", title))))
         if not _ORNAMENT.fullmatch(block.text):
             chapters[-1].paragraphs.append(_paragraph(block, numbers.get(at), is_plain))
@@ -137,16 +139,21 @@ def _start_at_headings(blocks: list[Block], numbers: dict[int, Number | None], i
 def _titles(blocks: list[Block], numbers: dict[int, Number | None]) -> dict[int, list[Block]]:
     """Each title's one or two headings, by the place of the first."""
     titles: dict[int, list[Block]] = {}
-    for at, following in itertools.zip_longest(numbers, list(numbers)[1:]):
+    # A deeper heading with others like it opens a section, unless most numbers have just the one.
+    alone = {
+        at: following is None or blocks[following].level != blocks[at].level
+        for at, following in itertools.zip_longest(numbers, list(numbers)[1:])
+        if not numbers[at] and (number := numbers.get(at - 1)) and not number.title
+    }
+    usual = 3 * sum(alone.values()) > 2 * len(alone)
+    for at in numbers:
         block, is_second = blocks[at], False
         if at - 1 in titles and not numbers[at]:
             level, number = blocks[at - 1].level, numbers[at - 1]
             if number is None:
                 is_second = block.level == level
-            elif not number.title:  # a deeper heading with others like it opens a section
-                is_second = (
-                    block.level <= level or following is None or blocks[following].level != block.level
-                )
+            elif not number.title:
+                is_second = block.level <= level or alone[at] or usual
         titles.setdefault(at - 1 if is_second else at, []).append(block)
     return titles
 
@@ -160,6 +167,10 @@ def _chapter_level(levels: dict[int, int], numbers: dict[int, Number | None]) ->
     named = Counter(level for level, number in labelled if not number.is_part)
     if of_chapters := [level for level in named if named[level] > 1]:
         return max(highest, min(of_chapters))
-    if 2 * parts[highest] > uses[highest]:
-        return min((level for level in uses if level > highest and uses[level] > 1), default=highest)
-    return highest
+    below = min((level for level in uses if level > highest and uses[level] > 1), default=highest)
+    bare = [
+        each.value or 0 for at in levels if levels[at] == below and (each := numbers[at]) and not each.label
+    ]
+    # Sections would count anew in each chapter.
+    count_through = len(bare) > 2 * uses[highest] and all(a < b for a, b in itertools.pairwise(bare))
+    return below if count_through or 2 * parts[highest] > uses[highest] else highest

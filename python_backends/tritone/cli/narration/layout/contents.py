@@ -13,6 +13,9 @@ _NAME = re.compile(
     r"|содержание|оглавление|المحتويات|विषय[- ]सूची|目\s?[录錄次]|목차|차례)[\W_]{0,4}",
     re.I,
 )
+_COLUMNS = re.compile(
+    r"(?:(?:chap(?:ter)?|kapitel|page|seite|bladz(?:ijde)?|p[aá]g(?:ina)?|стр)\.?\s*+){1,2}", re.I
+)
 _PAGE = re.compile(r"(?<=[^\W\d_])[\W_]{1,80}?(?:\d{1,4}|[ivxl]{1,5})\.?$")
 _NOT_WORD = re.compile(r"[\W_]+")
 _LONGEST_ENTRY = 160
@@ -30,13 +33,14 @@ class _Seen:
 
     def __init__(self, blocks: list[Block]) -> None:
         self.titles = [""] * len(blocks)
+        self.numbers: list[object] = [None] * len(blocks)  # of the headings
         self._first: dict[object, int] = {}
         self._last: dict[object, int] = {}
         for at, block in enumerate(blocks):
             if len(block.text) <= _LONGEST_ENTRY:
                 entry = _entry(block.text, paged=False)
-                self.titles[at] = entry.title
-                for key in filter(None, (entry.title, block.level and entry.number)):
+                self.titles[at], self.numbers[at] = entry.title, entry.number if block.level else None
+                for key in filter(None, (entry.title, self.numbers[at])):
                     self._first.setdefault(key, at)
                     self._last[key] = at
 
@@ -51,6 +55,7 @@ def remove(blocks: list[Block], left_out: LeftOut) -> list[Block]:
     """Returns the later blocks that the entries name."""
     seen = _Seen(blocks)
     wanted: set[str] = set()
+    under: set[tuple[object, str]] = set()  # titles that must follow the heading with their number
     named, next_start = [], 0
     for at, block in enumerate(blocks):
         if at >= next_start:
@@ -59,22 +64,35 @@ def remove(blocks: list[Block], left_out: LeftOut) -> list[Block]:
             next_start = end
             if _is_list(listed, links, end, is_named, seen) or (is_named and _is_bare(blocks, at)):
                 left_out["Contents lists"] += not at or bool(blocks[at - 1].text)  # or it goes on
-                wanted.update(entry.title for entry in listed if entry.title)
+                pairs = _numbers_and_titles(listed, seen, end)
+                under |= pairs
+                wanted |= {entry.title for entry in listed if entry.title} - {title for _, title in pairs}
                 for each in blocks[at:end]:
                     each.text, each.chapter = "", None
-        if block.text and seen.titles[at] in wanted:
-            wanted.remove(seen.titles[at])
+        if block.text and (seen.titles[at] in wanted or (seen.numbers[at - 1], seen.titles[at]) in under):
+            wanted.discard(seen.titles[at])
             named.append(block)
     return named
+
+
+def _numbers_and_titles(listed: list[_Entry], seen: _Seen, end: int) -> set[tuple[object, str]]:
+    """Of a list that has them on separate lines. One such pair alone is a last chapter and an appendix."""
+    pairs: set[tuple[object, str]] = {
+        (one.number, other.title)
+        for one, other in itertools.pairwise(listed)
+        if not (one.title or other.number) and seen.after(one.number, end - 1)
+    }
+    return pairs if len(pairs) > 1 else set()
 
 
 def _run(blocks: list[Block], start: int, is_named: bool, seen: _Seen) -> tuple[int, list[_Entry], int]:
     """The end of the blocks from `start` on that could be a list, its entries, and how many are links."""
     listed: list[_Entry] = []
-    end, links = start, 0
+    end, links, leads_on = start, 0, False
     for at in range(start, len(blocks)):
         block = blocks[at]
         lines = block.text.split("\n")[is_named and at == start :]
+        lines = [line for line in lines if not (is_named and _COLUMNS.fullmatch(line))]
         if not lines:
             end = at + 1
             continue
@@ -87,17 +105,22 @@ def _run(blocks: list[Block], start: int, is_named: bool, seen: _Seen) -> tuple[
         entries = [_entry(line, paged=True) for line in lines]
         if listed and not block.is_link and _starts_again(entries[0], listed[0]):
             break
+        is_bare = not (entries[0].has_page or entries[0].number)
+        if leads_on and is_bare and listed[-1].has_page and seen.before(entries[0].title, start):
+            break  # at the book's title, which comes again
         known = [
             entry
             for entry in entries
             if block.is_link
             or seen.after(entry.number, at)
             or (is_named and (seen.after(entry.title, at) or entry.has_page))
-            or (is_named and seen.before(entry.title or entry.number, start))  # in a list at the end
+            # In a list at the end. After one at the front, this would be the book's title again.
+            or (is_named and not leads_on and seen.before(entry.title or entry.number, start))
         ]
         if 2 * len(known) >= len(entries):
             end, links = at + 1, links + block.is_link * len(lines)
             listed += known
+            leads_on |= any(seen.after(entry.number or entry.title, at) for entry in known)
         elif guess.is_sentence(block.text) and not entries[0].number:
             break
     return end, listed, links

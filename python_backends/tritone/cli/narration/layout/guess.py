@@ -9,7 +9,7 @@ from tritone.cli.narration.layout.headings import UNSURE, Number
 
 _LONGEST_TITLE = 100
 PART, CHAPTER, SECTION = 1, 2, 3
-_NO_TITLE = re.compile(r"^[\"'“‘«„»「『—–<_(\[-]|[,;:，、]$|\n")
+_NO_TITLE = re.compile(r"^[\"'“‘«„»「『—–<_(\[-]|(?:[,;:，、—–]|--)$|\n")
 
 
 def may_be_heading(text: str) -> bool:
@@ -52,11 +52,16 @@ def confirm(blocks: list[Block], listed: list[Block]) -> None:
     named = [at for at, number in proposed.items() if number and blocks[at].level == CHAPTER]
     titles = set(map(id, listed))
     titled = _counting({at: number for at, number in bare.items() if number.title})
-    for at in titled:
-        blocks[at].level = SECTION if len(named) > 1 and id(blocks[at]) not in titles else CHAPTER
-    for at in _counting({at: number for at, number in bare.items() if not number.title}):
-        above = len(named) > 1 or titled or len(listed) > 1
-        blocks[at].level = SECTION if above and id(blocks[at + 1]) not in titles else CHAPTER
+    untitled = _counting({at: number for at, number in bare.items() if not number.title})
+    for runs, offset, are_sections in (
+        (titled, 0, len(named) > 1),
+        (untitled, 1, len(named) > 1 or titled or len(listed) > 1),
+    ):
+        for run in runs:  # a list seldom has every title just as the book has it
+            in_list = {at for at in run if id(blocks[at + offset]) in titles}
+            for at in run:
+                is_listed = at in in_list or 2 * len(in_list) > len(run)
+                blocks[at].level = SECTION if are_sections and not is_listed else CHAPTER
     _promote_titles(blocks, [at for at, number in proposed.items() if number and not number.title])
     for block in listed:
         block.level = block.level or CHAPTER
@@ -69,15 +74,17 @@ def _heads(number: Number, block: Block, following: Block, is_proposed: bool) ->
     return not is_next and not (number.title and block.text[-1] in ".。" and is_sentence(block.text))
 
 
-def _counting(numbers: dict[int, Number]) -> set[int]:
-    """Those that are one more than the one before, or one less than the next, in the same script."""
-    found = set()
+def _counting(numbers: dict[int, Number]) -> list[list[int]]:
+    """The runs in which each is one more than the one before, in the same script."""
+    runs: list[list[int]] = []
     for digits in (True, False):
         alike = [(at, each.value or 0) for at, each in numbers.items() if each.written.isdecimal() == digits]
         for (at, value), (next_at, next_value) in itertools.pairwise(alike):
             if next_value == value + 1 or (not digits and next_value > value and not numbers[at].title):
-                found |= {at, next_at}
-    return found
+                if not (runs and runs[-1][-1] == at):
+                    runs.append([at])
+                runs[-1].append(next_at)
+    return runs
 
 
 def _promote_titles(blocks: list[Block], numbered: list[int]) -> None:

@@ -26,6 +26,12 @@ _NOTE_SIGN = re.compile(r"[\[({]?\s?(?:\d{1,4}|[a-zA-Z]|[ivx]{2,5}|[*†‡§]{1
 _BACKLINK = re.compile(
     r"[↩↵↑⤴⏎^¶\ufe0e\ufe0f]+|[\[(]?(?:back|return|zurück|retour|volver)(?: to text)?[\])]?", re.I
 )
+_WAY_BACK = re.compile(
+    r"[\[(↑^ ]*+(?:(?:back|return|go|zurück|retour) (?:to|zum|au|à la) (?:the )?)?"
+    r"(?:to top|top(?: of page)?|toc|(?:table of )?contents|inhalt(?:sverzeichnis)?|inhoud|sommaire"
+    r"|table des matières|[ií]ndice)[\])↑. ]*+",
+    re.I,
+)
 
 
 def reason(tree: Tree, element: Element, styles: Styles, in_note: bool) -> str | None:
@@ -45,6 +51,8 @@ def reason(tree: Tree, element: Element, styles: Styles, in_note: bool) -> str |
         return NOTE_MARK
     if "noteref" in roles and text is not None and not _WORDS.search(text):  # or the note is about these
         return NOTE_MARK
+    if element.name == "a" and _leads_back(tree, element):
+        return "Backlinks"
     if "pagebreak" in roles and text is not None:
         return PAGE if text else None
     if text and _NUMBER.fullmatch(text) and not element.name.startswith("h"):
@@ -55,6 +63,17 @@ def reason(tree: Tree, element: Element, styles: Styles, in_note: bool) -> str |
     if text and element.name not in BLOCKS and _is_note_sign(tree, element, text, in_note):
         return NOTE_MARK
     return HIDDEN if styles.hides(element) else None
+
+
+def _leads_back(tree: Tree, link: Element) -> bool:
+    """Whether it is such as "Back to contents", and no part of a sentence."""
+    href, text = link.get("href"), tree.short_text(link, 40)
+    if not (href and ":" not in href and text and _WAY_BACK.fullmatch(text)):
+        return False
+    around = tree.nodes[max(link.start - 1, 0)], tree.nodes[min(link.end + 1, len(tree.nodes) - 1)]
+    words = any(isinstance(node, str) and node.strip(" \t\n\xa0[]()|") for node in around)
+    is_styled = any(isinstance(node, Element) and node.name in ("i", "b", "em", "strong") for node in around)
+    return text == "ToC" or not (words or is_styled)
 
 
 def _is_code(tree: Tree, pre: Element) -> bool:
