@@ -5,8 +5,7 @@ import zlib
 import av
 import numpy as np
 
-from tritone.cli import main
-from tritone.cli.commands import speak
+from tritone.cli import launch, main
 from tritone.text import pronunciation, segments
 from tritone_client import Audio, InvalidArgument, NotFound, Segment, Voice, Word
 
@@ -92,7 +91,7 @@ def command_fixture(tmp_path, monkeypatch, capsys):
     """The command, run in an empty folder."""
     client = FakeClient()
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(speak, "Client", lambda url: client)
+    monkeypatch.setattr(launch, "Client", lambda url, prefix: client)
     return Command(client, capsys)
 
 
