@@ -45,6 +45,8 @@ def read(path, content):
         ("en", "Chapter 09", "Chapter 10", "chapter nine|chapter ten"),
         ("en", "Chapter XL", "Chapter C", "chapter forty|chapter one hundred"),
         ("en", "I. The Quay", "II. The Fog", "one the quay|two the fog"),
+        ("en", "Chapter Twenty", "Chapter Twenty One", "chapter twenty|chapter twenty one"),
+        ("fr", "Chapitre vingt", "Chapitre vingt et un", "chapitre vingt|chapitre vingt et un"),
         ("de", "Kapitel I", "Kapitel II", "kapitel eins|kapitel zwei"),
         ("de", "Erstes Kapitel", "Zweites Kapitel", "erstes kapitel|zweites kapitel"),
         ("fr", "IV", "V", "quatre|cinq"),
@@ -341,6 +343,11 @@ def test_what_markup_sets_aside(shown_html, inserted, message):
     css += "@media print { .web { display: none } }\n</style>\n"
     body = f'{css}<p class="page web">The ferry left {inserted}before dawn.</p>'
     assert shown_html(body) == ([], a, [message])
+
+
+def test_a_rule_for_children_hides_no_grandchild(shown_html):
+    css = "<style>\n.a>p { display: none }\n</style>\n"
+    assert shown_html(f'{css}<div class="a"><div><p>{A}</p></div><br/><p>Proof.</p></div>').words == a
 
 
 def test_an_epubs_style_sheet_hides_text(tmp_path):

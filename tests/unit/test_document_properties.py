@@ -107,6 +107,13 @@ def test_a_tag_that_prose_names_is_spoken(tmp_path, kind):
     assert found.words == "use the script tag a break room sign"
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.srt"])
+def test_so_is_one_in_a_row_or_a_subtitle(tmp_path, name):
+    form = {"a.csv": "text\n%s", "a.jsonl": '{"text": "%s"}', "a.srt": "0:01,0 --> 0:02,0\n%s"}[name]
+    found = preview(tmp_path / name, form % "Use <script> or <think> in the <break room> now.")
+    assert found.words == "use script or think in the break room now"
+
+
 def work(path, content):
     """The lines of Python that reading it runs."""
     path.write_bytes(content if isinstance(content, bytes) else content.encode())

@@ -36,7 +36,7 @@ def book(monkeypatch):
     """What any file is read as."""
     chapters = [Chapter(TITLES[0], ["First.", Footnote("A note.")]), Chapter(TITLES[1], ["Second."])]
     document = Document(chapters, "A\x08 Tale", "An\x9bon\ud800", cover=Cover(picture("JPEG"), "image/jpeg"))
-    monkeypatch.setattr(inputs, "document", lambda *_: document)
+    monkeypatch.setattr(inputs, "content", lambda *_: document)
     return document
 
 
@@ -170,6 +170,7 @@ def test_a_chosen_chapter_keeps_its_number_and_footnotes_can_be_skipped(command,
     assert [path.name for path in Path().iterdir()] == ["02 Two fold.wav"]
     assert command("-fbook.epub", "-oa.wav") == ["First.\n\nA note.", "Second."]
     assert command("-fbook.epub", "-oa.wav", "--skip-footnotes") == ["First.", "Second."]
+    assert "footnotes left out: 1" in command.err
 
 
 @pytest.mark.parametrize("kind", ["PNG", "GIF", "WEBP"])

@@ -51,6 +51,8 @@ def read(tmp_path, name, content, encoding="utf-8"):
         ("a.srt", SRT.replace("Good", '{\\an8}<font color="red"><i>- Good</i></font>'), "utf-8"),
         ("a.srt", "\n\n".join(reversed(SRT.split("\n\n"))) + "\n\n3\n0:2:0 --> 0:2:1\n♪\n", "utf-8"),
         ("a.vtt", VTT, "utf-8"),
+        ("a.srt.txt", SRT, "utf-16"),
+        ("a.txt", VTT, "utf-8-sig"),
     ],
 )
 def test_subtitles_as_people_save_them(tmp_path, name, content, encoding):
@@ -147,6 +149,8 @@ def test_what_is_not_spoken_is_named(tmp_path):
         "Columns left out: 'voise'",
         "Rows left out, which have no `text` to say: line 3",
     ]
+    found = read(tmp_path, "a.csv", "text\nHi.\n[Illustration]\n")
+    assert found.document.left_out == ["Line 3: Pictures left out: 1"]
 
 
 @pytest.mark.parametrize(

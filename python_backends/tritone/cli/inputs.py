@@ -45,13 +45,13 @@ def text(path: Path, encoding: str | None = None) -> str:
 
 
 def document(path: Path, encoding: str | None = None) -> Document:
-    found = _content(path, encoding)
-    return plain.read(plain.with_named_tags_escaped(found)) if isinstance(found, str) else found
+    found = content(path, encoding)
+    return plain.read_file(found) if isinstance(found, str) else found
 
 
 def prose(path: Path, encoding: str | None = None) -> str:
     """A document's paragraphs without their markup. Plain text loses only what the eye cannot see."""
-    if isinstance(found := _content(path, encoding), str):
+    if isinstance(found := content(path, encoding), str):
         return "\n".join(line.rstrip() for line in found.strip().replace("\xa0", " ").split("\n"))
     for message in found.left_out:
         print(message, file=sys.stderr)
@@ -75,20 +75,20 @@ def voices(given: list[str]) -> str | list[bytes]:
     return one if isinstance(one, str) else [one]
 
 
-def _content(path: Path, encoding: str | None) -> Document | str:
+def content(path: Path, encoding: str | None) -> Document | str:
     """A file's document, or a `str` if it is plain text."""
     from tritone.cli.narration import epub
     from tritone.cli.narration.markup import markdown, page
 
     data, suffix = _read(path), path.suffix.lower()
     is_epub = suffix == ".epub" or (data.startswith(_ZIP) and b"META-INF/container.xml" in data)
-    content = "" if is_epub else _decoded(data, path, encoding)
+    decoded = "" if is_epub else _decoded(data, path, encoding)
     try:
         if is_epub:
             return epub.read(data)
         if suffix in _MARKDOWN_SUFFIXES:
-            return markdown.read_markdown(content)
-        return page.read_html(content) if suffix in _HTML_SUFFIXES else content
+            return markdown.read_markdown(decoded)
+        return page.read_html(decoded) if suffix in _HTML_SUFFIXES else decoded
     except InvalidArgument as error:
         raise InvalidArgument(f"cannot read {path}: {error}") from None
 

@@ -41,7 +41,9 @@ class Document:
             Chapter(chapter.title, [each for each in chapter.paragraphs if not isinstance(each, Footnote)])
             for chapter in self.chapters
         ]
-        return replace(self, chapters=chapters)
+        count = sum(isinstance(each, Footnote) for chapter in self.chapters for each in chapter.paragraphs)
+        messages = [f"Paragraphs of footnotes left out: {count:,}"] if count else []
+        return replace(self, chapters=chapters, left_out=self.left_out + messages)
 
 
 def has_words(text: str) -> bool:

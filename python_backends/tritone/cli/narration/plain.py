@@ -28,6 +28,10 @@ def read(text: str) -> Document:
     )
 
 
+def read_file(text: str) -> Document:
+    return read(with_named_tags_escaped(text))
+
+
 def with_named_tags_escaped(text: str) -> str:
     """A file's `<word>` that nothing closes is prose, which the server would drop as a tag."""
     closed = {name.lower() for name in _END_TAG.findall(text)} | {"br"}

@@ -25,14 +25,19 @@ class Script(NamedTuple):
 
 def read(text: str | None, file: Path | None, encoding: str | None = None, footnotes: bool = True) -> Script:
     """The script of `file`, or else of `text`."""
-    suffix = file.suffix.lower() if file else ""
-    if file is None or suffix not in (*subtitles.SUFFIXES, *rows.SUFFIXES):
-        document = inputs.document(file, encoding) if file else plain.read(text or "")
-        document = document if footnotes else document.without_footnotes()
-        return Script(document, parts.split(document))
-    content = inputs.text(file, encoding)
+    if file is None:
+        return _of_book(plain.read(text or ""), footnotes)
+    suffix = file.suffix.lower()
+    is_listing = suffix in (*subtitles.SUFFIXES, *rows.SUFFIXES)
+    content = inputs.text(file, encoding) if is_listing else inputs.content(file, encoding)
+    if isinstance(content, Document):
+        return _of_book(content, footnotes)
     try:
-        return _of_subtitles(content) if suffix in subtitles.SUFFIXES else _of_rows(content, suffix)
+        if suffix in rows.SUFFIXES:
+            return _of_rows(content, suffix)
+        if is_listing or subtitles.OPENING.match(content):
+            return _of_subtitles(content)
+        return _of_book(plain.read_file(content), footnotes)
     except InvalidArgument as error:
         raise InvalidArgument(f"cannot read {file}: {error}") from None
 
@@ -49,16 +54,26 @@ def load(text: str | None, file: Path | None, encoding: str | None, footnotes: b
     return found
 
 
+def _of_book(document: Document, footnotes: bool) -> Script:
+    document = document if footnotes else document.without_footnotes()
+    return Script(document, parts.split(document))
+
+
 def _of_subtitles(content: str) -> Script:
-    cues = subtitles.read(content)
-    return Script(Document([]), [Part(cue.text, 0, None if n else "", cue) for n, cue in enumerate(cues)])
+    pieces = [
+        Part(plain.with_named_tags_escaped(cue.text), 0, None if number else "", cue)
+        for number, cue in enumerate(subtitles.read(content))
+    ]
+    return Script(Document([]), pieces)
 
 
 def _of_rows(content: str, suffix: str) -> Script:
     found, left_out = rows.read(content, suffix)
-    pieces = [
-        Part(part.text, part.pause if number else parts.CHAPTER_PAUSE, None if number else row.name, row=row)
-        for row in found
-        for number, part in enumerate(parts.split(plain.read(row.text)))
-    ]
+    pieces = []
+    for row in found:
+        document = plain.read_file(row.text)
+        left_out += [f"Line {row.line}: {message}" for message in document.left_out]
+        for number, part in enumerate(parts.split(document)):
+            pause, chapter = (part.pause, None) if number else (parts.CHAPTER_PAUSE, row.name)
+            pieces.append(Part(part.text, pause, chapter, row=row))
     return Script(Document([], left_out=left_out), pieces)

@@ -13,6 +13,8 @@ _LATEST_HOURS = 24
 
 _TIME = r"(?:(\d{1,4}):)?([0-5]?\d):([0-5]?\d)(?:[,.](\d{1,3}))?"
 _TIMING = re.compile(rf"{_TIME}\s*-->\s*{_TIME}(?:\s.*)?")
+# Of subtitles on standard input, or saved as .txt
+OPENING = re.compile(rf"\s*+(?:WEBVTT\s|(?:\d++\s++)?{_TIME}\s*+-->\s*+{_TIME})")
 _LIKE_TIMING = re.compile(r"[-\d:,.\s]*\d:\d[\d:,.\s]*[-–—]+ ?>|-->")
 _VTT_COMMENT = re.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)(?:\s|$)")
 _STYLING = re.compile(

@@ -22,6 +22,11 @@ _ROMAN = r"(?=[IVXLCDM])M{0,3}(?:C[MD]|D?C{0,3})(?:X[CL]|L?X{0,3})(?:I[XV]|V?I{0
 _NUMERAL = (
     rf"(?P<numeral>\d{{1,4}}|{_ROMAN}|{_ROMAN.lower().replace('dm', '')}|[Ⅰ-Ⅻ])(?![\w'’]|[.:/,-]\d|-\w)"
 )
+_SEVERAL_WORDS = (  # as in "Twenty Two", "vingt et un" and "двадцать первая"
+    r"(?i:(?:twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety|one hundred|vingt|trente|quarante"
+    r"|cinquante|soixante|treinta|cuarenta|cincuenta|vinte|trinta|quarenta|\w+дцать|сорок)"
+    r"(?: (?:and|et|y|e))? [\w-]{1,20})"
+)
 _HAN = "〇零一二三四五六七八九十百"
 _AFTER = r"(?P<mark>\s?[.:)．、]|\s?[–—]|\s?--|\s-|\s?$|\n)?"
 _FORMS = [
@@ -34,7 +39,7 @@ _FORMS = [
         rf"(?P<numeral>[{_HAN}]{{1,4}})(?P<mark>[、．.\s]|$)",
         rf"(?P<label>[^\W\da-z_]{{4,12}})\s{{1,9}}{_NUMERAL}(?P<mark>\.)(?=\s)",  # as in "ADVENTURE II. …"
         # In words. Only what follows tells "Chapter One" from "Chapter one was dull".
-        rf"(?P<label>{_LABEL})\s(?:(?i:the)\s)?(?P<numeral>[\w\u0900-\u097f-]{{1,30}})"
+        rf"(?P<label>{_LABEL})\s(?:(?i:the)\s)?(?P<numeral>{_SEVERAL_WORDS}|[\w\u0900-\u097f-]{{1,30}})"
         r"(?P<mark>\.?$|\.?\n|:|\s?[–—]|\s?--|\s-\s|(?<![a-z])\.)",
         r"(?P<numeral>[^\W\d_]{2,20}(?i:tes|ter|ste|de|ième|mier|mière)|(?i:\w{1,9}[ıiuü]nc[ıiuü]|\w+dik|első))"
         rf"\s(?P<label>{_LABEL})(?P<mark>\.?$|\.?\n|[.:])",

@@ -9,7 +9,7 @@ from tritone.cli.narration.markup.tree import Element
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.S)
 _PIECE = re.compile(r"([^{}]*+)([{}]|\Z)")
 _SETTING = re.compile(r"(?<![\w-])(?:display|visibility)\s*+:\s*+([\w-]++)", re.I)
-_SELECTOR = re.compile(r"[\w\s.#-]{1,200}")
+_SELECTOR = re.compile(r"[\w\s.#>-]{1,200}")
 _TRAIT = re.compile(r"[.#]?[\w-]++")
 _MOST_RULES = 16  # for one trait
 
@@ -17,6 +17,7 @@ _MOST_RULES = 16  # for one trait
 class Rule(NamedTuple):
     own: set[str]  # traits, such as "p", ".draft" and "#intro"
     inherited: list[str]  # those of its ancestors
+    parent: set[str]
     hides: bool
 
 
@@ -34,11 +35,12 @@ def sheet(css: str) -> Sheet:
             if hides is None or (hides and selectors):
                 continue
             for selector in filter(_SELECTOR.fullmatch, map(str.strip, listed.split(","))):
-                ancestors, _, last = " ".join(selector.split()).rpartition(" ")
-                own = _TRAIT.findall(last)
+                *ancestors, last = selector.replace(">", " > ").split()
+                own, inherited = _TRAIT.findall(last), _TRAIT.findall(" ".join(ancestors))
+                parent = _TRAIT.findall("".join(ancestors[-2:])) if ancestors[-1:] == [">"] else []
                 # Any rule that shows an element wins, except one as general as `p {display: block}`.
                 if own and (hides or not selector.isalnum()):
-                    found.setdefault(own[-1], []).append(Rule(set(own), _TRAIT.findall(ancestors), hides))
+                    found.setdefault(own[-1], []).append(Rule(set(own), inherited, set(parent), hides))
     return {trait: rules for trait, rules in found.items() if len(rules) <= _MOST_RULES}
 
 
@@ -48,9 +50,14 @@ class Styles:
     def __init__(self, sheets: list[Sheet]) -> None:
         self._sheets = [each for each in sheets if each]
         self._inherited = Counter[str]()
+        self._open: list[set[str]] = [set()]  # the traits of each ancestor
 
     def count_in(self, element: Element, step: int) -> None:
-        for trait in _traits(element) if self._sheets else ():
+        if not self._sheets:
+            return
+        if step > 0:
+            self._open.append(_traits(element))
+        for trait in self._open[-1] if step > 0 else self._open.pop():
             self._inherited[trait] += step
 
     def hides(self, element: Element) -> bool:
@@ -65,7 +72,9 @@ class Styles:
         found = [
             rule.hides
             for rule in rules
-            if rule.own <= traits and all(map(self._inherited.get, rule.inherited))
+            if rule.own <= traits
+            and rule.parent <= self._open[-1]
+            and all(map(self._inherited.get, rule.inherited))
         ]
         return bool(found) and all(found)
 
