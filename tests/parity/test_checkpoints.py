@@ -181,8 +181,10 @@ class Hub(http.server.SimpleHTTPRequestHandler):
         super().end_headers()
 
 
-def test_a_hub_id_is_downloaded(copy, model_folder, tmp_path):
-    (copy / "dvae.pth").write_bytes(b"only for training")
+def test_a_hub_id_is_downloaded_with_only_the_weights_that_are_used(copy, model_folder, tmp_path):
+    (copy / "model.pth").rename(copy / "best_model_900.pth")
+    for unused in ("dvae.pth", "model.pth", "best_model_80.pth", "checkpoint_1000.pth"):
+        (copy / unused).write_bytes(b"only for training")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Hub, directory=copy)) as hub:
         threading.Thread(target=hub.serve_forever, daemon=True).start()
         variables = {
@@ -197,7 +199,10 @@ def test_a_hub_id_is_downloaded(copy, model_folder, tmp_path):
         ).strip()
         hub.shutdown()
     assert ref.startswith(str(tmp_path / "home"))
-    assert not list(tmp_path.glob("home/**/dvae.pth"))
+    weights = {path.name for path in tmp_path.glob("home/**/*.pth")}
+    assert weights - {"speakers_xtts.pth"} == {"best_model_900.pth"}
+    offline = os.environ | variables | {"HF_HUB_OFFLINE": "1"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=offline, text=True).strip() == ref
     torch.testing.assert_close(essence(ref), essence(model_folder))
 
 

@@ -34,6 +34,13 @@ def fetch(ref: str, patterns: list[str], revision: str | None = None) -> Path:
         raise CheckpointError(f"model {ref!r} is not a folder, and its download failed: {reason}") from error
 
 
+def file_names(ref: str) -> list[str]:
+    """All that a hub model holds. `fetch` has recorded it, so this also works offline."""
+    from huggingface_hub import get_cached_repo_tree
+
+    return [file.path for file in get_cached_repo_tree(ref, cache_dir=home() / "models")]
+
+
 def fetch_transformers(ref: str) -> Path:
     """The folder of a model in the layout of `transformers`, with its weights in one format only."""
     for weights in ("model*.safetensors", "pytorch_model*.bin"):

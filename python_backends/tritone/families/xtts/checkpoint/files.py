@@ -1,6 +1,7 @@
 """Which files make up a checkpoint, in each of the layouts that people have."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +14,7 @@ PUBLISHED = "coqui/XTTS-v2"
 _PUBLISHED_REVISION = "6c2b0d75eae4b7047358e3b6bd9325f857d43f77"
 _AURALIS = ["AstraMindAI/xttsv2", "AstraMindAI/xtts2-gpt"]  # the same weights, under the same licence
 _AURALIS_FILES = ["xtts-v2.safetensors", "gpt2_model.safetensors"]
-_DOWNLOADS = ["*.json", "model.pth", "best_model*.pth", "checkpoint_*.pth", "speakers_xtts.pth"]
-_DOWNLOADS += [f"*{name}" for name in _AURALIS_FILES]
+_DOWNLOADS = ["*.json", "speakers_xtts.pth", *(f"*{name}" for name in _AURALIS_FILES)]
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def locate(ref: str) -> Files:
     elif find(*_AURALIS_FILES):
         weights = [need(name) for name in _AURALIS_FILES]
     else:
-        weights = [need("best_model.pth", *_numbered(roots[0]), "model.pth")]
+        weights = [need(*_by_preference(path.name for path in roots[0].iterdir()))]
     folders.insert(0, weights[0].parent)
     config = need("config.json")
     # A training run's folder has no vocabulary of its own; its configuration says where one is.
@@ -65,10 +65,17 @@ def locate(ref: str) -> Files:
 def _fetch(ref: str) -> Path:
     if hub.is_hub_id(ref) and ref.lower() in (name.lower() for name in (PUBLISHED, *_AURALIS)):
         licence.require()
-    return hub.fetch(ref, _DOWNLOADS, _PUBLISHED_REVISION if ref.lower() == PUBLISHED.lower() else None)
+    if ref.lower() == PUBLISHED.lower():
+        return hub.fetch(ref, [*_DOWNLOADS, "model.pth"], _PUBLISHED_REVISION)
+    path = hub.fetch(ref, _DOWNLOADS)
+    names = hub.file_names(ref) if hub.is_hub_id(ref) else []
+    # A fine-tune can hold a dozen checkpoints of 5 GB each, of which one is used.
+    best = [name for name in _by_preference(names) if name in names][:1]
+    return hub.fetch(ref, _DOWNLOADS + best) if best else path
 
 
-def _numbered(folder: Path) -> list[str]:
-    """The files that a training run saved: its best models, then its checkpoints, newest first."""
-    matches = (re.fullmatch(r"(best_model|checkpoint)_(\d+)\.pth", path.name) for path in folder.iterdir())
-    return [match[0] for match in sorted(filter(None, matches), key=lambda m: (m[1], -int(m[2])))]
+def _by_preference(names: Iterable[str]) -> list[str]:
+    """The names that weights can have: a training run's best models, then its checkpoints, newest first."""
+    matches = filter(None, (re.fullmatch(r"(best_model|checkpoint)_(\d+)\.pth", name) for name in names))
+    numbered = [match[0] for match in sorted(matches, key=lambda m: (m[1], -int(m[2])))]
+    return ["best_model.pth", *numbered, "model.pth"]
