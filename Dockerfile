@@ -7,7 +7,8 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 WORKDIR /opt/tritone
-ENV UV_NO_CACHE=1 TRITONE_HOME=/var/lib/tritone
+# The image's own PYTHONPATH leads to another numpy, which would come before the locked one.
+ENV PYTHONPATH="" UV_NO_CACHE=1 TRITONE_HOME=/var/lib/tritone
 COPY scripts/sync-env scripts/
 COPY requirements.lock ./
 RUN scripts/sync-env /opt/tritone/.venv requirements.lock

@@ -22,6 +22,8 @@ metadata:
   name: tritone
   namespace: tritone
 spec:
+  strategy: # an old pod goes first, so that its GPU is free. With a spare GPU, swap the two numbers.
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
   selector:
     matchLabels: {app: tritone}
   template:
@@ -42,8 +44,8 @@ spec:
             - {name: TRITONE_MODEL, value: nano} # yours; coqui/XTTS-v2 also needs COQUI_TOS_AGREED=1
             - {name: TRITONE_FAMILIES, value: xtts} # yours; or in quotes a list, such as "xtts,bart,mimo"
             - name: TRITONE_API_KEY
-              valueFrom:
-                secretKeyRef: {name: tritone, key: api-key, optional: true}
+              valueFrom: # no pod starts until this secret exists
+                secretKeyRef: {name: tritone, key: api-key}
           ports:
             - {name: http, containerPort: 8000}
             - {name: grpc, containerPort: 8001}

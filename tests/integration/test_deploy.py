@@ -37,6 +37,15 @@ def test_the_server_has_every_metric_that_is_drawn_or_scaled_on(server):
     assert [name for name in names if not metrics(server, name + r"\b")] == []
 
 
+def test_a_rollout_needs_no_spare_gpu_and_no_pod_serves_before_its_key_exists():
+    objects = {each["kind"]: each for each in yaml.safe_load_all((DEPLOY / "kubernetes.yaml").read_text())}
+    deployment = objects["Deployment"]["spec"]
+    assert deployment["strategy"]["rollingUpdate"] == {"maxSurge": 0, "maxUnavailable": 1}
+    [container] = deployment["template"]["spec"]["containers"]
+    [key] = (each for each in container["env"] if each["name"] == "TRITONE_API_KEY")
+    assert not key["valueFrom"]["secretKeyRef"].get("optional")
+
+
 @pytest.mark.parametrize(("profile", "name"), [("gpu", "tritone"), ("cpu", "tritone-cpu")])
 def test_each_compose_profile_has_one_server_that_prometheus_can_find(profile, name):
     command = [tool("docker-compose"), f"--profile={profile}", "--profile=monitoring", "config"]

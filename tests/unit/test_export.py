@@ -193,14 +193,18 @@ def test_a_server_never_sees_a_model_that_is_half_written(folder):
 def test_an_environment_can_move_and_sees_only_its_packages(tmp_path):
     (tmp_path / "a/packages").mkdir(parents=True)
     (tmp_path / "a/packages/packed.py").touch()
+    (tmp_path / "packed.py").touch()  # as NVIDIA's image has a numpy on PYTHONPATH
     packing.write_environment(tmp_path / "a/model/environment", tmp_path / "a/packages")
     moved = (tmp_path / "a").rename(tmp_path / "b")
     code = "import importlib.util as u, packed; print(packed.__file__, u.find_spec('numpy'))"
     script = 'source "$1" && python3 -c "$2"'
     command = ["bash", "-c", script, "-", moved / "model/environment/bin/activate", code]
     path = f"{Path(sys.executable).parent}:/usr/bin:/bin"
-    assert subprocess.check_output(command, env={"PATH": path}, text=True).split() == [
+    assert subprocess.check_output(
+        command, env={"PATH": path, "PYTHONPATH": f"{tmp_path}/"}, text=True
+    ).split() == [
         str(moved / "packages/packed.py"),
         "None",
     ]
     assert not list(moved.rglob("__pycache__"))
+    assert packing.packages_of(moved / "model/environment") == Path("../../packages")

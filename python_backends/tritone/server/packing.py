@@ -24,9 +24,11 @@ _PYTHON = """#!/usr/bin/env bash
 exec -a "$0" "$(python{version} -I -c 'import sys; print(sys.executable)')" "$@"
 """
 # Bytecode written into a model's folder would make a server that polls reload the model.
+# PYTHONPATH moves to the end, because in NVIDIA's image it leads to another numpy.
 _SITE = (
     "import os, site, sys; sys.dont_write_bytecode = True; "
-    "site.addsitedir(os.path.join(sys.prefix, {packages!r}))\n"
+    "site.addsitedir(os.path.join(sys.prefix, {packages!r})); "
+    'sys.path.sort(key=[*map(os.path.abspath, os.getenv("PYTHONPATH", "").split(":"))].__contains__)\n'
 )
 
 
