@@ -19,7 +19,6 @@ from tritone.serving.engine_rpc.server import EngineServer
 
 _REPORT_SECONDS = 0.2
 _INT32_MAX = 2**31 - 1
-_ENOUGH_SHARED_BYTES = 1 << 30
 _METRICS = {
     "engine_running": "Sequences that vLLM is generating",
     "engine_waiting": "Sequences that wait for a slot or for KV cache",
@@ -44,7 +43,7 @@ class EngineModel(DeviceModel):
 
     def load(self, instance: Instance) -> None:
         super().load(instance)
-        if (free := shared_memory.free_bytes()) < _ENOUGH_SHARED_BYTES:
+        if (free := shared_memory.free_bytes()) < shared_memory.ENOUGH_BYTES:
             warning = f"only {free >> 20} MiB of shared memory is free, so long or many requests will fail"
             print(f"tritone: {warning}; {shared_memory.ADVICE}", file=sys.stderr, flush=True)
         options = {"dtype": instance.dtype_name, **self.ENGINE.options} | instance.options(

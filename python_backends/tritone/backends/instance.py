@@ -5,7 +5,8 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
-from tritone.core.errors import CheckpointError
+from tritone.core import gpus
+from tritone.core.errors import CheckpointError, UnavailableError
 from tritone.core.liveness import InstanceLock
 
 if TYPE_CHECKING:
@@ -65,12 +66,12 @@ class Instance:
     def devices(self) -> list[str]:
         kind = self._args["model_instance_kind"]
         if kind == "GPU":
-            return [f"cuda:{self._args['model_instance_device_id']}"]
+            return [_usable(int(self._args["model_instance_device_id"]))]
         if kind == "MODEL":
             import torch
 
-            if gpus := self.parameter("gpus", "0" if torch.cuda.is_available() else ""):
-                return [f"cuda:{int(gpu)}" for gpu in gpus.split(",")]
+            if listed := self.parameter("gpus", "0" if torch.cuda.is_available() else ""):
+                return [_usable(int(index)) for index in listed.split(",")]
         return ["cpu"]
 
     @property
@@ -93,3 +94,11 @@ class Instance:
         elif "OMP_NUM_THREADS" not in os.environ:  # the GPT and the vocoder work at the same time
             torch.set_num_threads(max(1, len(os.sched_getaffinity(0)) // 2))
         return device, getattr(torch, self.dtype_name)
+
+
+def _usable(index: int) -> str:
+    """Triton runs on older drivers and cards than torch does, whose own error would not name the cause."""
+    for gpu in gpus.visible():
+        if gpu.index == index and gpu.problem:
+            raise UnavailableError(f"{gpu.problem}; place this model on another GPU, or give it KIND_CPU")
+    return f"cuda:{index}"

@@ -5,7 +5,7 @@ import contextlib
 import os
 import sys
 import tempfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -89,16 +89,29 @@ def server_url(args: argparse.Namespace, models: Collection[str]) -> Iterator[st
         yield args.url
         return
     needed = families.needed_by(models)
-    variables, folders = checkpoint_variables(args, needed), families.folders(needed)
+    checkpoints, folders = checkpoint_variables(args, needed), families.folders(needed)
 
-    from tritone.server.address import Address
-    from tritone.server.process import Server
     from tritone.server.repository import assembled
 
+    with (
+        assembled({name: folders[name] for name in models}) as repository,
+        private_server(repository, needed, checkpoints) as url,
+    ):
+        yield url
+
+
+@contextlib.contextmanager
+def private_server(
+    repository: Path, chosen: Collection[Family], checkpoints: Mapping[str, str]
+) -> Iterator[str]:
+    from tritone.server import hardware
+    from tritone.server.address import Address
+    from tritone.server.process import Server
+
+    variables = {**checkpoints, **hardware.usable_devices(chosen, checkpoints)}
     print("Starting a private server. To keep one running: tritone serve", file=sys.stderr)
     with (
         tempfile.TemporaryDirectory() as scratch,
-        assembled({name: folders[name] for name in models}) as repository,
         Server(Address.private(), repository, variables, log=Path(scratch, "log")) as server,
     ):
         yield server.address.grpc_url

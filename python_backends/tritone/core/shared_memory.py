@@ -3,6 +3,7 @@
 import shutil
 
 FOLDER = "/dev/shm"
+ENOUGH_BYTES = 1 << 30  # with less, long or many requests fail
 ADVICE = f"give {FOLDER} 4 GB (with Docker, --shm-size=4g)"
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from tritone.checkpoints import hub
+from tritone.core.tensors import Tensors
 from tritone.engine.types import EngineSpec
 
 # Each process that touches the GPU costs over 500 MB, as tritonserver itself does for a KIND_GPU instance.
@@ -28,6 +29,7 @@ class CheckpointOption:
     help: str
     fetch: Callable[[str | None], str]  # downloads and checks it, and returns what a server is given
     name: Callable[[str | None], str]  # the same for an export, which another machine opens: no download
+    fits_cpu: Callable[[str], bool] = lambda _: False  # whether what `fetch` gave is quick without a GPU
 
     @property
     def variable(self) -> str:
@@ -97,6 +99,26 @@ class SmallProfile:
     groups: Mapping[str, str] = field(default_factory=dict)  # a model's `instance_group`
     variables: Mapping[str, object] = field(default_factory=dict)
     omits: tuple[str, ...] = ()
+    advised_below_gb: int = 0  # an estimate of the GPU memory that the family wants without this profile
+
+
+Call = Callable[[str, Tensors], Tensors]  # sends inputs to a server's model, and returns its outputs
+
+
+class Comparison(NamedTuple):
+    stage: str
+    measure: str
+    value: float
+    least: float  # that passes
+
+
+@dataclass(frozen=True)
+class Samples:
+    """How `tritone perf-analyzer` and `tritone check` call single stages, given an entry model's request."""
+
+    stage_inputs: Callable[[Call, Tensors], Mapping[str, Tensors]]
+    compare: Callable[[Call, Call, Tensors], list[Comparison]]  # the stages as served, with float32's
+    compared: tuple[str, ...]  # the stages that `compare` calls in float32
 
 
 @dataclass(frozen=True)
@@ -114,6 +136,7 @@ class Family:
     small: SmallProfile = field(default_factory=SmallProfile)
     # Variables that make room for this family on a GPU, by the other family that is on beside it.
     beside: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+    samples: Samples | None = None
 
     @property
     def entry_models(self) -> tuple[str, str]:

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from tritone.cli import launch
+from tritone.server import hardware
 from tritone.server.plan import Plan
 
 
@@ -38,6 +39,10 @@ def run(args: argparse.Namespace) -> int:
     chosen = launch.chosen_families(args)
     plan = Plan(chosen, args.profile == "small", args.repository, args.flags)
     checkpoints = launch.checkpoint_variables(args, chosen)
+    # An operator's own repository may keep the stages off the GPUs. If not, they name the cause as they load.
+    devices = {} if args.repository else hardware.usable_devices(chosen, checkpoints)
+    if args.profile != "small" and (advice := hardware.memory_advice(chosen)):
+        print(advice, file=sys.stderr)
 
     from tritone.server.address import Address
     from tritone.server.gateway import access, serving
@@ -57,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
     with contextlib.ExitStack() as stack:
         listener = stack.enter_context(serving.listen(args.api_host or args.host, args.api_port))
         repository = stack.enter_context(plan.repository())
-        variables = plan.variables() | checkpoints
+        variables = plan.variables() | checkpoints | devices
         server = stack.enter_context(
             Server(address, repository, variables, plan.flags, probes=plan.probes(), reloads=plan.reloads)
         )

@@ -23,5 +23,6 @@ FAMILY = Family(
     small=SmallProfile(
         groups={"bart_generator": ON_OWN_GPU},
         variables={"TRITONE_BART_VLLM": {"max_num_seqs": 32, "kv_cache_memory_bytes": 900_000_000}},
+        advised_below_gb=6,
     ),
 )

@@ -38,6 +38,7 @@ FAMILY = Family(
     ),
     small=SmallProfile(
         groups=dict.fromkeys(_STAGES, ON_OWN_GPU),
+        advised_below_gb=56,  # where its default share of the card holds little more than the weights
         variables={
             "TRITONE_MIMO_VLLM": {"max_num_seqs": 16, "kv_cache_memory_bytes": 2_500_000_000},
             "TRITONE_MIMO_CACHE_FRAMES": 3000,

@@ -1,8 +1,18 @@
 """XTTS-v2, the default family."""
 
 from tritone.engine.types import TOKEN_RUNNER, EngineSpec
-from tritone.families.base import ON_CPU, ON_OWN_GPU, CheckpointOption, Family, Option, SmallProfile, Speech
-from tritone.families.xtts.checkpoint.choose import choose_model, name_model
+from tritone.families.base import (
+    ON_CPU,
+    ON_OWN_GPU,
+    CheckpointOption,
+    Family,
+    Option,
+    Samples,
+    SmallProfile,
+    Speech,
+)
+from tritone.families.xtts import samples
+from tritone.families.xtts.checkpoint.choose import choose_model, is_built_in, name_model
 
 _STAGES = ("xtts_text", "xtts_conditioning", "xtts_gpt", "xtts_vocoder")
 _ENSEMBLE = ("xtts_latents", "xtts_ensemble")
@@ -14,7 +24,7 @@ FAMILY = Family(
     title="XTTS",
     default=True,
     models=("xtts", "xtts_stream", "xtts_live", "xtts_voices", *_STAGES, *_ENSEMBLE),
-    checkpoints=(CheckpointOption("model", _CHECKPOINT, choose_model, name_model),),
+    checkpoints=(CheckpointOption("model", _CHECKPOINT, choose_model, name_model, is_built_in),),
     engine=EngineSpec("xtts_gpt", TOKEN_RUNNER, "vllm"),
     speech=Speech(
         _STAGES,
@@ -39,5 +49,7 @@ FAMILY = Family(
         groups={"xtts_conditioning": ON_CPU, "xtts_gpt": ON_OWN_GPU, "xtts_vocoder": ON_OWN_GPU},
         variables={"TRITONE_VLLM": _SMALL_ENGINE, "TRITONE_MAX_FRAMES": 256},
         omits=_ENSEMBLE,
+        advised_below_gb=11,
     ),
+    samples=Samples(samples.stage_inputs, samples.compare, ("xtts_latents", "xtts_vocoder")),
 )

@@ -20,3 +20,7 @@ def name_model(ref: str | None) -> str:
     """For an export. Another machine opens it, so a hub id is not downloaded and a path is made absolute."""
     ref = ref or BUILT_IN
     return ref if ref == BUILT_IN or hub.is_hub_id(ref) else locate(ref).ref
+
+
+def is_built_in(ref: str) -> bool:
+    return ref == locate(BUILT_IN).ref
