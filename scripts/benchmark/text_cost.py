@@ -61,10 +61,10 @@ def growth(run: str, code: str) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=30)
-    parser.add_argument("--runs", action="store_true", help="also time the long runs, which takes minutes")
+    parser.add_argument("--runs", nargs="+", default=[], metavar="CODE", help="also time long runs in these")
     arguments = parser.parse_args()
     print(f"English prose: {milliseconds(list(sentences()), 'en', arguments.rounds):.3f} ms a sentence")
-    print("language  all ms  with digits ms" + "  worst growth" * arguments.runs)
+    print("language  all ms  with digits ms" + "  worst growth" * bool(arguments.runs))
     failed = False
     for language, texts in json.loads(_TEXTS.read_text(encoding="utf-8")).items():
         code, numeric = code_of(language), [text for text in texts if any(map(str.isdigit, text))]
@@ -73,7 +73,7 @@ def main() -> int:
             f"{milliseconds(numeric, code, arguments.rounds):15.3f}" if numeric else " " * 15
         )
         failed |= each > _LIMIT_MS
-        if arguments.runs:
+        if code in arguments.runs:
             worst, run = max((growth(run, code), run) for run in _RUNS)
             line += f"  {worst:4.1f} for {run!r}"
             failed |= worst > 2 * _GROWTH

@@ -3,9 +3,10 @@
 import re
 
 from tritone.text.languages.base import Language
-from tritone.text.languages.notation import Amount, table, word_set
-from tritone.text.reading import Match
+from tritone.text.languages.notation import WORD_END, Amount, table, text_before, word_set
+from tritone.text.reading import READ, START, Match, Rule
 
+_HALF_DAYS = table("ص = صباحاً; م = مساءً")
 _PARTS = table("""
     2 = نصف; 3 = ثلث|ثلثان|أثلاث; 4 = ربع|ربعان|أرباع; 5 = خمس|خمسان|أخماس; 6 = سدس|سدسان|أسداس
     7 = سبع|سبعان|أسباع; 8 = ثمن|ثمنان|أثمان; 9 = تسع|تسعان|أتساع; 10 = عشر|عشران|أعشار
@@ -51,7 +52,23 @@ class Arabic(Language):
     """)
     before_names = word_set("د.")
     chapters = word_set("الفصل الباب الجزء القرن")
+    sections = word_set("رقم صفحة الصفحة المادة")
+    not_nouns = word_set(
+        "إلى الى على حتى بعد قبل بين عند كان كانت هذا هذه زائد ناقص ضرب يساوي تساوي مقابل لكل"
+    )
     before_code = "الرمز|رمز|البريدي"
+
+    def early_rules(self) -> list[Rule]:
+        return [
+            Rule(
+                rf"(?:(?<=:[0-9]{{2}})|(?<=:[0-9]{{2}} ))[صم]{WORD_END}", lambda match: _HALF_DAYS[match[0]]
+            ),
+            Rule(r"هـ(?:(?<=[0-9]..)|(?<=[0-9] ..))(?!\w)", lambda _: "هجري"),
+            Rule(rf"م(?:(?<=[0-9].)|(?<=[0-9] .)){WORD_END}", _era),
+        ]
+
+    def late_rules(self) -> list[Rule]:
+        return [Rule(rf"{START}(?<![\w{READ}-])1 (?!ال)([ء-ي]{{3,12}}){WORD_END}", self._one)]
 
     def cardinal(self, number: int) -> str:
         # num2words ends a dual in the form that only stands before a noun.
@@ -73,7 +90,8 @@ class Arabic(Language):
         said = f"{hours} و {self.measure(Amount(minute), 'duration-minute')}" if minute else hours
         return (
             f"{said} مساءً"
-            if 12 < hour < 24 and "مساء" not in match.string[match.end() : match.end() + 6]
+            if 12 < hour < 24
+            and not re.match(f" ?(?:مساء|{READ}(?![{READ}0-9]))", match.string[match.end() : match.end() + 6])
             else said
         )
 
@@ -82,6 +100,17 @@ class Arabic(Language):
 
     def day(self, day: int, match: Match) -> str:
         return f"{self.by_cldr(day, 'ordinal-masculine')} من"
+
+    def _one(self, match: Match) -> str | None:
+        """One follows its noun."""
+        if match[1] in self.not_nouns or match[1][0] == "و" or self.is_numbered(match):
+            return None
+        return f"{match[1]} واحد" + "ة" * match[1].endswith("ة")
+
+
+def _era(match: Match) -> str | None:
+    """The letter is also that of meters."""
+    return "ميلادي" if re.search(r"(?:عام|سنة) [0-9]{3,4} ?$", text_before(match)) else None
 
 
 LANGUAGE = Arabic()

@@ -40,6 +40,7 @@ class Language:
     units: Table = _EMPTY  # symbols of its own, and their CLDR names
     unit_words = _NONE  # symbols that are also words
     periods: Table = _EMPTY  # what is a unit only after a slash
+    durations: Table = _EMPTY  # what is one only beside another, as in "3h 20m"
     per_form = ""  # places an amount and what it is divided by, where "{0} per {1}" does not
     currencies: Table = _EMPTY  # symbols of its own, and their codes
     # Written in lower case, these three match in any case.
@@ -85,6 +86,10 @@ class Language:
 
     def numeral_rules(self) -> list[Rule]:
         """Rules for Roman numerals that have an ending or a full stop."""
+        return []
+
+    def weekday_rules(self) -> list[Rule]:
+        """Rules for ranges of weekdays, where a language has no spaces."""
         return []
 
     def cardinal(self, number: int) -> str:
@@ -207,9 +212,7 @@ class Language:
         """An amount that is already in words, for each `count` of a unit."""
         # Babel has no function for CLDR's inflected forms, such as "{0} в секунду".
         patterns = self.locale._data["unit_patterns"]
-        name = (
-            unit if unit in patterns else next((name for name in patterns if name.endswith(f"-{unit}")), "")
-        )
+        name = next((name for name in patterns if unit in (name, name.partition("-")[2])), "")
         form = patterns.get(name, {}).get("long", {}).get("per", "/")
         if "/" not in form and count == 1:
             return " ".join(form.split()).format(said)
@@ -292,6 +295,14 @@ class Language:
         word = self.words.get("to")
         return f" {word} " if word and self.spaced else word
 
+    def between(self, first: str, last: str) -> str:
+        """A range whose ends are already in words."""
+        return self.join(first, self.words["to"], last) if "to" in self.words else f"{first}-{last}"
+
+    def between_names(self, first: str, last: str) -> str:
+        """A range of weekdays or of months."""
+        return self.between(first, last)
+
     def is_date(self, first: int, second: int, match: Match) -> bool:
         """Of two numbers around a slash."""
         partitive = word_after(match) in ("de", "des", "du", "del", "di", "da", "do", "van", "der")
@@ -363,7 +374,7 @@ class Language:
         for context in ("format", "stand-alone"):
             names = self.locale.months[context]["abbreviated"]
             found |= {self.lowered(name).rstrip("."): number for number, name in names.items()}
-        whole = set(map(self.lowered, [*self.months, *self.lone_months]))
+        whole = set(map(self.lowered, self.months))
         return {name: number for name, number in found.items() if name not in whole}
 
     @cached_property

@@ -119,6 +119,8 @@ class Czech(Language):
         return self.count(Amount(above), f"{stem}a|{stem}y|{stem}y|{stem}")
 
     def clock(self, hour: int, minute: int, match: Match) -> str:
+        if (hour, minute) == (1, 0) and word_before(match).lower() == "v":
+            return "jednu hodinu"
         if not minute:
             return self.measure(Amount(hour), "duration-hour")
         return self.join(self.quantity(Amount(hour), "hodin"), "nula" * (minute < 10), self.cardinal(minute))

@@ -35,10 +35,21 @@ _ENDINGS = [
 ]
 _FEMININE = """
     e ung heit keit schaft ion tät ik ur enz anz ei antwort arbeit bank fahrt frau gabel hand kartoffel mark
-    mutter nacht nuss person schwester stadt tafel tochter tür welt wurst zahl zeit zwiebel"""  # endings
-_NOT_FEMININE = r"\w*(?:auge|byte|ende|gebäude|gemüse|junge|käse|ee|kollege|name|sprung)|ei|flur|kunde|tanz"
+    mutter nacht nuss person schwester stadt tafel tochter tür welt wurst zahl zeit zwiebel ampel burg gefahr
+    insel kraft kugel kuh maus nachricht nadel nummer pizza regel schicht schrift schüssel sicht wand
+    erin istin entin undin"""  # endings
+_NOT_FEMININE = (
+    r"\w*(?:aufwand|auge|byte|ende|gebäude|gemüse|gesicht|junge|käse|ee|kollege|name|sprung)"
+    "|ei|flur|kunde|tanz"
+)
 _MASCULINE = re.compile(
-    r"(?i)\w*(?:abend|cent|dollar|euro|gast|liter|löffel|mann|meter|monat|platz|punkt|tag)"
+    r"(?i)\w*(?:abend|apfel|bruder|cent|dollar|euro|fehler|freund|gast|hund|kaffee|liter|löffel|mann|meter"
+    r"|monat|platz|punkt|sohn|tag|termin|tisch|versuch)"
+)
+_ACCUSATIVE = word_set("brauche braucht dauert dauerte für gibt habe haben hat hatte kostet ohne um")
+_ADJECTIVE = re.compile(
+    r" (?!(?:d(?:er|ie|es|en)|oder|über|unter|gegen|aber|wurde|hatte|ohne) )"
+    r"[a-zäöüß]{2,}?(?P<ending>e[nrs]?) (?P<noun>[A-ZÄÖÜ]\w+)"
 )
 _DATIVE = word_set("ab an aus bei in mit nach seit unter von vor zu")
 # Nouns that follow an ordinal even without an article, and its ending then.
@@ -74,6 +85,7 @@ class German(Language):
         tsd, tsd. = tausend; million, millionen, mio, mio. = million|millionen
         billion, billionen = billion|billionen; milliarde, milliarden, mrd, mrd. = milliarde|milliarden
     """)
+    magnitudes = table("t = 3")  # as in T€
     units = table("""
         Std = duration-hour; Min = duration-minute; Sek = duration-second; qm = square-meter; t = tonne
         ct, Ct = EUR/100; Rp = CHF/100; ¢ = USD/100; ccm = cubic-centimeter
@@ -110,6 +122,7 @@ class German(Language):
         Sekunde = duration-second; Minute = duration-minute; Stunde = duration-hour; Tag = duration-day
         Woche, Wo = duration-week; Monat, Mon, Mt = duration-month; Jahr, a = duration-year
     """)
+    before_time = "um|gegen"
     day_mark = r"\."
     more_months = table("jän, jänner = 1; febr = 2; mrz = 3")
     month_words = word_set("jan")
@@ -147,13 +160,16 @@ class German(Language):
         if amount.whole != 1:  # the noun is plural
             return self.number(amount)
         said, before = super().agreeing(amount, noun, match), word_before(match).lower()
+        if adjective := _ADJECTIVE.match(text_after(match, 32)):
+            following = super().agreeing(amount, adjective["noun"], match)
+            said = (
+                following if adjective["ending"] == "en" else "eine" if adjective["ending"] == "e" else "ein"
+            )
+            if adjective["ending"] == "en" and said == "ein" and before not in _DATIVE:
+                return "einen"
         if said in ("ein", "eine") and before in _DATIVE and noun != "Uhr":
             return "einem" if said == "ein" else "einer"
-        return (
-            "einen"
-            if said == "ein" and before in ("für", "um", "ohne") and _MASCULINE.fullmatch(noun)
-            else said
-        )
+        return "einen" if said == "ein" and before in _ACCUSATIVE and _MASCULINE.fullmatch(noun) else said
 
     def is_fraction(self, above: int, below: int, match: Match) -> bool:
         return 0 < above < below <= 10**6 or super().is_fraction(above, below, match)

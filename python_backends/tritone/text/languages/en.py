@@ -27,12 +27,23 @@ _RULERS = word_set("""
 _STATES = """AL|AK|AZ|AR|CA|CO|CT|DC|DE|FL|GA|HI|IA|ID|IL|IN|KS|KY|LA|MA|MD|ME|MI|MN|MO|MS|MT|NC|ND|NE|NH|\
 NJ|NM|NV|NY|OH|OK|OR|PA|RI|SC|SD|TN|TX|UT|VA|VT|WA|WI|WV|WY"""
 _RATES = table("fps = frames per second; dB = decibels; mAh = milliamp hours")
+_GROUPED = "[0-9]{1,3}(?:,[0-9]{3}| 0[0-9]{2}){1,4}"
 _PLURAL = {"y": "ies", "x": "xes", "": "s"}
 _ROAD = "St|Street|Ave|Avenue|Rd|Road|Blvd|Boulevard|Ln|Lane|Dr|Drive|Hwy|Expy|Pkwy|Way|Court|Place"
 _STREET = rf"(?: [NSEW]\.?)?(?: [A-Z0-9][a-z0-9]{{1,20}}){{1,3}} (?:{_ROAD})\b"
 _BEFORE_SAINT = word_set("Bury East Fort Lady Lake Lord Mount Mr Mrs Miss North Old Port Rue Sir South West")
 _TIMED = re.compile(
     rf"(?i)\b(?:in|for|after|every|took|takes|within|waits?|waited|lasts|lasted) (?:[0-9]+{READ}+)?$"
+)
+_ABOUT_TIME = re.compile(
+    rf"(?i)(?:\b(?:delay|duration|elapsed|fast|interval|lap|latency|pause|sleep|slow|time|wait)[^.]*"
+    rf"|\b(?:about|around|just|only|over|than|under|up to) |[0-9]{READ}+|[~<>≈])$"
+)
+_AFTER_SECONDS = word_set(
+    "ago ahead behind clip delay faster gap interval later left long pause remaining slower timeout video"
+)
+_BEFORE_SHILLINGS = re.compile(
+    r"(?:£[0-9,]+\.?|[0-9]l\.|(?i:\b(?:cost|paid|price|sold for|wages of|worth)),?) $"
 )
 _SEVERAL = re.compile(
     r"(?:[a-z,] [A-Z]\w*|[a-z][A-Z]\w*"
@@ -69,7 +80,7 @@ class English(EnglishCalendar):
     """)
     scales = table("""
         thousand, k = thousand; million, m, mn, mil, mln = million; billion, b, bn, bil, bln = billion
-        trillion, t, tn, trn = trillion; lakh = lakh; crore = crore
+        trillion, t, tn, trn = trillion; lakh, lakhs = lakh; crore, crores, cr = crore
     """)
     units = table("""
         yds = length-yard; mi = length-mile; ¢ = USD/100; cu ft, cu. ft = cubic-foot
@@ -106,11 +117,12 @@ class English(EnglishCalendar):
         mile = length-mile; gallon = volume-gallon
     """)
     before_names = word_set("Adm. Col. Fr. Ft. Gen. Gov. Hon. Mt Mt. Pres. Rep. Rev. Sen. maj.")
-    after_names = word_set("Ave Ave. Ln. Rd Rd. Sr.")
-    chapters = word_set("bowl canto chap chapter psalm sonnet stanza vol volume")
+    after_names = word_set("co. Ave Ave. Ln. Rd Rd. Sr.")
+    chapters = word_set("bowl canto chap chapter chapters psalm sonnet stanza vol vols volume volumes")
     sections = word_set("""
         act annex appendix article book ch class day division episode fig figure flat gate grade lesson level
-        mark part phase room scene season seat section stage step table tier title track type war""")
+        mark part phase room scene season seat section stage step table tier title track type war
+        acts apartment apt books parts platform suite unit issue lecture module page question verse""")
     before_code = (
         "(?:code|passcode|pin|otp) is|code|zip|postcode|passcode|extension|ext|dial"
         "|(?:card|account|number) end(?:ing|s) (?:in|with)"
@@ -121,13 +133,18 @@ class English(EnglishCalendar):
     def early_rules(self) -> list[Rule]:
         return [
             *super().early_rules(),
-            Rule(rf"{START}([0-9]{{1,2}}) ?([sd])\b(\.(?=,| [0-9a-z]))?", self._old_money),
+            Rule(rf"d(?<={READ}.)\b(?:\.(?=,| [a-z]))?", _pence),
+            Rule(
+                rf"{START}([0-9]{{1,2}}) ?ft\.? ([0-9]{{1,2}}) ?in\b(?:\.(?= [a-z]))?", self._feet_and_inches
+            ),
+            Rule(rf"{START}([0-9]{{1,2}}) ?([sd])\b(\.(?=,| [0-9a-z{READ}]))?", self._old_money),
+            Rule(rf"{START}([0-9]{{1,5}})l\.(?= {READ}|,| (?!of )[a-z])", self._old_pounds),
             Rule(
                 rf"{START}([0-9]{{3,4}})(?={_STREET}|\([a-z]\))",
                 self._in_pairs,
             ),
             Rule(
-                rf"{START}([0-9]{{1,15}}|[0-9]{{1,3}}(?:,[0-9]{{3}}){{1,4}})(?i:st|nd|rd|th)(s?)\b",
+                rf"{START}([0-9]{{1,15}}|{_GROUPED})(?i:st|nd|rd|th)(s?)\b",
                 self._ordinal,
             ),
             Rule(
@@ -136,7 +153,7 @@ class English(EnglishCalendar):
             ),
             Rule(rf"{START}([0-9]{{1,2}})['’′] ?(1[01]|[0-9])(?:\"|”|″|''|(?![0-9\w]))", self._height),
             Rule(
-                rf"{START}((?<=ft )[0-9]{{1,2}}(?= in\b)|[0-9]{{1,4}}(?= ?in\. [a-z]|in\b|″))"
+                rf"{START}([0-9]{{1,4}}(?= ?in\. [a-z]|in\b|″))"
                 r" ?(?:in(?:\.(?= [a-z]))?|″)",
                 lambda m: self.count(Amount(int(m[1])), "inch|inches"),
             ),
@@ -173,6 +190,9 @@ class English(EnglishCalendar):
 
     def numeral_rules(self) -> list[Rule]:
         return [Rule(r"\bWW(II?)\b", lambda match: f"world war {self.cardinal(len(match[1]))}")]
+
+    def phone_group(self, digits: str) -> str:
+        return self.cardinal(int(digits)) if digits in ("800", "900") else self.digits(digits)
 
     def plural(self, amount: Amount) -> str:
         return "one" if amount == Amount(1) else "other"
@@ -217,6 +237,8 @@ class English(EnglishCalendar):
 
     def is_numeral(self, match: Match) -> bool:
         word = word_before(match)
+        if text_after(match, 1) == READ:  # the start of a range
+            return True
         if match[0] == "I" and re.match(" [a-z]", text_after(match, 2)):
             return word[:1].isupper() and (word.lower() in self.chapters or word_after(match) in _AFTER_ONE)
         return len(match[0]) > 1 or not word.islower() or (word in self.chapters and match[0] != "I")
@@ -248,24 +270,19 @@ class English(EnglishCalendar):
         return word in _OPENERS and len(word) > 1
 
     def _ordinal(self, match: Match) -> str:
-        return self.ordinal(int(match[1].replace(",", ""))) + match[2]
+        return self.ordinal(value_of(match[1])) + match[2]
 
     def _height(self, match: Match) -> str:
         return f"{self.cardinal(int(match[1]))} foot {self.cardinal(int(match[2]))}"
 
     def _plural(self, match: Match) -> str | None:
-        """Decades, and other plurals of a number. What is left is seconds."""
+        """Decades, and other plurals of a number. It is seconds only among words about time."""
         number, before = value_of(match[1]), text_before(match)
         named = re.search("[A-Za-z]-?$", before) or not match[0].replace(",", "").isalnum()
         paired = re.match(" (?:and|or) [0-9]s\\b", text_after(match))
         several = number >= 100 or (number % 10 == 0 and number > 10) or paired or _SEVERAL.search(before)
-        timed = (number < 1000 and _TIMED.search(before)) or word_after(match) in (
-            "ago",
-            "delay",
-            "later",
-            "timeout",
-        )
-        if not named and (timed or not several):
+        timed = (number < 1000 and _TIMED.search(before)) or word_after(match) in _AFTER_SECONDS
+        if not named and (timed or (not several and _ABOUT_TIME.search(text_before(match, 40)))):
             return None
         words = self.year(number) if 99 < number < 10_000 else self.cardinal(number)
         return with_ending(words.removeprefix("one ") if match[1].rstrip("0,") == "1" else words, _PLURAL)
@@ -273,7 +290,8 @@ class English(EnglishCalendar):
     def _old_money(self, match: Match) -> str | None:
         before, after = text_before(match, 12), text_after(match, 8)
         if match[2] == "s":
-            known = re.match(r",? ?[0-9]{1,2}[¼½¾]? ?d\b", after) or re.search(r"£[0-9,]+\.? $", before)
+            pence = re.match(r",? ?[0-9]{1,2} ?d\b", after)
+            known = pence or _BEFORE_SHILLINGS.search(text_before(match))
         else:
             known = re.search(r"[0-9] ?s\.?,? ?$", before)
         by_its_stop = (
@@ -286,6 +304,13 @@ class English(EnglishCalendar):
         if re.search("[A-Za-rt-z]-?$", before) or not (known or by_its_stop):
             return None
         return self.count(Amount(int(match[1])), "shilling|shillings" if match[2] == "s" else "penny|pence")
+
+    def _old_pounds(self, match: Match) -> str:
+        return self.count(Amount(int(match[1])), "pound|pounds")
+
+    def _feet_and_inches(self, match: Match) -> str:
+        feet, inches = Amount(int(match[1])), Amount(int(match[2]))
+        return f"{self.count(feet, 'foot|feet')} {self.count(inches, 'inch|inches')}"
 
     def _in_pairs(self, match: Match) -> str | None:
         """A house's number, or a name such as 401(k)."""
@@ -338,6 +363,11 @@ def _colon(match: Match) -> str:
     """A ratio, or else a verse or a duration."""
     verse = re.search(r"(?:[a-z,;] |\()[A-Z][a-z]+ [0-9]+$|[A-Z][a-z]+\. [0-9]+$", text_before(match))
     return " " if verse or re.match("[0-9]{2}", text_after(match, 2)) else "to"
+
+
+def _pence(match: Match) -> str | None:
+    """After a fraction that has been read: 15s. 4½d."""
+    return "pence" if re.search(rf"[0-9]s\.? {READ}+$", text_before(match, 10)) else None
 
 
 def _rate(match: Match) -> str | None:

@@ -36,7 +36,7 @@ class Spanish(Language):
         sr. = señor; sra. = señora; srta. = señorita; sres. = señores; dr. = doctor; dra. = doctora
         prof. = profesor; lic. = licenciado; ing. = ingeniero; Dña. = doña; st., Sto. = santo; Sta. = santa
         co., cía. = compañía; jr. = junior; ltd. = limitada; avda., av. = avenida; p. ej. = por ejemplo
-        aprox. = aproximadamente; ee. uu. = estados unidos
+        Mª, M.ª = maría; aprox. = aproximadamente; ee. uu. = estados unidos
     """)
     abbreviations = table("""
         etc. = etcétera; ud. = usted; uds. = ustedes; a. C. = antes de cristo; d. C. = después de cristo
@@ -126,7 +126,7 @@ class Spanish(Language):
 
     def clock(self, hour: int, minute: int, match: Match) -> str:
         hours = self.quantity(Amount(hour), "hora")
-        return f"{hours} y {self.cardinal(minute)}" if minute else f"{hours} horas" if hour > 12 else hours
+        return f"{hours} y {self.cardinal(minute)}" if minute else self._hours(hour, match)
 
     def day(self, day: int, match: Match) -> str:
         return "primero" if day == 1 and match[0][-1] in "º°" else self.cardinal(day)
@@ -142,6 +142,10 @@ class Spanish(Language):
             if before.endswith(("a", "Isabel"))
             else self.ordinal(number)
         )
+
+    def _hours(self, hour: int, match: Match) -> str:
+        named = hour > 12 or hour == 0 or "h" in match[0]
+        return self.count(Amount(hour), "hora|horas") if named else self.quantity(Amount(hour), "hora")
 
     def _ordinal(self, match: Match) -> str | None:
         following = word_after(match)

@@ -22,12 +22,16 @@ _ENDING = r"(?:i?[eè]me|[èe]?re|er|nde?|de|e)s?\b"
 _FEMININE = """
     tion sion té ance ence ette elle ille ure onne enne ine ise ose euse ée ie ue ade nde ière che sse ce
     te pe ve fois nuit maison saison raison chanson leçon voix fleur erreur couleur sœur mère femme page
-    image plage chambre table école salle lettre fenêtre ligne cuillère phrase banane orange pizza"""
+    image plage chambre table école salle lettre fenêtre ligne cuillère phrase banane orange pizza pomme
+    gomme somme guerre pierre terre histoire victoire poire clé clef dent robe chaise fraise église valise
+    dame lame gamme larme ferme forme règle étoile huile cause pause course bourse épaule balle barre gare
+    guitare forêt souris brebis croix noix peau loi offre œuvre montre rencontre affaire paire"""
 _MASCULINE = """
     compte texte site poste geste reste acte vote doute pilote adulte iste groupe type principe service
     exercice office indice espace silence prince pouce monde stade grade musée lycée trophée côté comité
     traité invité député domaine magazine capitaine dimanche élève rêve fleuve disque casque risque chèque
-    cimetière mille portefeuille parapluie génie incendie athlète"""
+    cimetière mille portefeuille parapluie génie incendie athlète homme gramme parterre uniforme
+    drapeau chapeau emploi accident incident président résident"""
 
 
 class French(Language):
@@ -72,7 +76,7 @@ class French(Language):
     """)
     agreement = (
         (rf"\w*{any_of(_MASCULINE.split())}s?|étés?", {}),
-        (rf"\w*{any_of(_FEMININE.split())}s?|(?:main|part)s?", before_feminine),
+        (rf"\w*{any_of(_FEMININE.split())}s?|(?:main|part|mer|fin|mort|eau)s?", before_feminine),
     )
     not_nouns = word_set("reste donne contre entre cette elle une")
     before_names = word_set("M. MM. Pr Pr. St Ste st.")
@@ -95,6 +99,9 @@ class French(Language):
             ),
             Rule(rf"{START}({WHOLE})({_ENDING})", self._ordinal),
         ]
+
+    def word_rules(self) -> list[Rule]:
+        return [Rule(r"St(?<!\w..)(e?)(?=-[A-ZÉ])", lambda match: f"saint{match[1]}")]
 
     def numeral_rules(self) -> list[Rule]:
         return [Rule(rf"\b({ROMAN})(?![a-z]\w\w\w)((?<=\bI)(?:er|re)\b|(?<!\bI)(?:ème|e)\b)", self._ordinal)]

@@ -1,7 +1,7 @@
 """Hindi."""
 
 from tritone.text.languages.base import Language
-from tritone.text.languages.notation import END, WORD_END, table, value_of, word_set
+from tritone.text.languages.notation import END, WORD_END, is_in_years, table, value_of, word_set
 from tritone.text.reading import START, Match, Rule
 
 _FRACTIONS = {(1, 2): "आधा", (1, 3): "एक तिहाई", (2, 3): "दो तिहाई", (1, 4): "एक चौथाई", (3, 4): "तीन चौथाई"}
@@ -24,6 +24,8 @@ class Hindi(Language):
     """)
     and_cents = " "
     scales = table("हज़ार, हजार = हज़ार; लाख = लाख; करोड़ = करोड़; अरब = अरब; मिलियन = मिलियन; बिलियन = बिलियन")
+    magnitudes = table("l, lakh = 5; cr, crore = 7")
+    more_months = table("अक्तू, अक्तूबर = 10; फर, फरवरी = 2; सितम्बर = 9; नवम्बर = 11; दिसम्बर = 12")
     units = table("""
         किमी, कि.मी. = kilometer; सेमी = centimeter; किग्रा = kilogram; किमी/घंटा = speed-kilometer-per-hour
         मिमी = millimeter; मिग्रा = milligram; mi = length-mile; in = length-inch; ac = area-acre
@@ -103,7 +105,7 @@ class Hindi(Language):
         dated = earlier.endswith(("सन", "सन्", "वर्ष", "साल", *self.months)) or following.startswith(
             (" में", " ई", " से", " तक", " की", " का", " के")
         )
-        return self.year(int(match[0])) if dated else None
+        return self.year(int(match[0])) if dated or is_in_years(match) else None
 
 
 def _respelled(words: str) -> str:

@@ -25,6 +25,7 @@ from tritone.text.reading import START, Match, Rule, word_after, word_before
 
 _PLACES = ["tized", "század", "ezred", "tízezred", "százezred", "milliomod"]
 _HOUR_CASES = table("kor = órakor; ig = óráig; tól, től = órától")
+_STEMS = table("kettő = kett; három = hárm; hét = het; ezer = ezr")
 _SUFFIX = r"-j?(?P<suffix>[áé][a-zőé]{0,4}|[ae]i?)\b"  # of a day
 
 
@@ -55,6 +56,7 @@ class Hungarian(Language):
     hour_words = "óra|h"
     clock_form, hour_form = "{} óra {}", "{} óra"
     units = table("mp = duration-second; km/ó = speed-kilometer-per-hour")
+    durations = table("ó = duration-hour; p = duration-minute")
     unit_words = word_set("ha s")
     periods = table("""
         perc = duration-minute; ó, óra = duration-hour; nap = duration-day; hét = duration-week
@@ -83,10 +85,12 @@ class Hungarian(Language):
             Rule(rf"{START}({DAY})(?:\.|{_SUFFIX})", self._day_of_month),
             Rule(rf"{START}(?<![0-9]:)({HOUR})[:.]({MINUTE})(?:-| ór[aá])(kor|ig|t[óő]l)\b", self._at_time),
             Rule(rf"{START}({WHOLE})\.(?= [^\W\d_]|[,-]|–[0-9])", self._ordinal),
+            Rule(rf"{START}({WHOLE})-([ae][nst]\w{{0,6}}|[st]|val){WORD_END}", self._suffixed),
         ]
 
     def cardinal(self, number: int) -> str:
-        return with_ending(super().cardinal(number), {"két": "kettő"})
+        """Two is "két" before another word of the number, and "kettő" at its end."""
+        return with_ending(super().cardinal(number).replace("kettő", "két"), {"két": "kettő"})
 
     def ordinal(self, number: int) -> str:
         return (
@@ -165,6 +169,12 @@ class Hungarian(Language):
         if not minutes:
             return f"{hours} {_HOUR_CASES[match[3]]}"
         return f"{hours} óra {self.quantity(Amount(minutes), '')} perc{match[3].replace('ó', 'ő')}"
+
+    def _suffixed(self, match: Match) -> str | None:
+        """Some numbers have another stem before an ending: "hármas", "kettes", "ezret"."""
+        said = self.cardinal(value_of(match[1]))
+        stem = with_ending(said, _STEMS if match[2][0] in "ae" else {"nulla": "nullá"})
+        return stem + match[2] if stem != said else None
 
     def _ordinal(self, match: Match) -> str | None:
         numbered = word_after(match)[:1].isupper() and word_before(match).lower() not in ("a", "az")

@@ -73,6 +73,9 @@ class Italian(Language):
             Rule(rf"{START}(?!0)({WHOLE})([º°ªoaie])(?!\w)", self._ordinal),
         ]
 
+    def late_rules(self) -> list[Rule]:
+        return [Rule(rf"{START}(?<![\w{READ}-])1 (?=[aeiou]\w)", self._elided)]
+
     def cardinal(self, number: int) -> str:
         return re.sub(r"(?<=\w)tre\b", "tré", super().cardinal(number).replace("dicotto", "diciotto"))
 
@@ -88,7 +91,7 @@ class Italian(Language):
             return self.number(amount)
         said = super().agreeing(amount, noun, match)
         if said == "una":
-            return "un" if noun[0] in "aeiou" else said  # which sounds like "un'"
+            return said
         return "uno" if re.match("s[^aeiouàèéìòù]|[xyz]|gn|p[ns]", noun) else said
 
     def part_of(self, fraction: str, unit: str, mixed: bool = False) -> str:
@@ -126,6 +129,11 @@ class Italian(Language):
         if len(match[0]) == 1 and not ruler and following != "secolo":
             return None
         return self.ordinal(number)[:-1] + ("a" if ruler and before.endswith("a") else "o")
+
+    def _elided(self, match: Match) -> str | None:
+        noun = word_after(match)
+        counts = noun not in self.not_nouns and not self.is_numbered(match)
+        return "un'" if counts and self.agreeing(Amount(1), noun, match) == "una" else None
 
     def _ordinal(self, match: Match) -> str | None:
         if match[2] in "°º" and re.match(f" ?[0-9{READ}]", text_after(match, 2)):

@@ -3,7 +3,7 @@
 import re
 
 from tritone.text.languages.base import Language
-from tritone.text.languages.notation import table, text_after
+from tritone.text.languages.notation import table, text_after, word_set
 from tritone.text.reading import READ, START, Match, Rule
 
 _WEEKDAY = "[月火水木金土日祝]"
@@ -30,6 +30,7 @@ class Japanese(Language):
     full_stop = "。"
     ungrouped = True
     periods = table("秒 = duration-second; 分 = duration-minute; 時間 = duration-hour")
+    chapters = word_set("第")
     before_code = "(?:番号|コード|〒|下[4四]桁)[はが]?"
     half_days = table("a = 午前{}; p = 午後{}")
 
@@ -38,6 +39,10 @@ class Japanese(Language):
 
     def word_rules(self) -> list[Rule]:
         return [Rule(rf"(?<=[日{READ}]) ?[(（]({_WEEKDAY}(?:[〜～~・、]{_WEEKDAY}){{0,6}})[)）]", _weekdays)]
+
+    def weekday_rules(self) -> list[Rule]:
+        days = f"(?<![0-9一-九十])({_WEEKDAY}[〜～~]{_WEEKDAY})(?![曜0-9])"
+        return [Rule(days, _weekdays)]
 
     def cardinal(self, number: int) -> str:
         """A thousand of 万 or more takes a "one"."""

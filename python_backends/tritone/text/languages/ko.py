@@ -3,7 +3,7 @@
 import re
 
 from tritone.text.languages.base import Language
-from tritone.text.languages.notation import Amount, table, text_after, text_before
+from tritone.text.languages.notation import Amount, table, text_after, text_before, word_set
 from tritone.text.reading import READ, START, Match, Rule
 
 # These count with native numerals. Other counters, some of which begin the same way, take Chinese ones.
@@ -29,28 +29,34 @@ class Korean(Language):
     nouns = table("""
         % = {} 퍼센트; ° = {} 도; KRW = 원; USD = 달러; EUR = 유로; GBP = 파운드; JPY = 엔; CNY = 위안
         USD/100, EUR/100 = 센트; GBP/100 = 펜스; celsius = {} 도; arc-minute = 분; arc-second = 초
+        permille = 퍼밀
     """)
     and_cents = " "
     scales = table("천 = 천; 만 = 만; 백만 = 백만; 천만 = 천만; 억 = 억; 조 = 조")
     ungrouped = True
     per_form = "{1}당 {0}"
     periods = table("초 = duration-second; 분 = duration-minute; 시간 = duration-hour; 일 = duration-day")
+    chapters = word_set("제")
     before_code = "(?:번호|코드|자리)[는은가]?"
     half_days = table("a = 오전 {}; p = 오후 {}")
     fraction_ending = "[이가은는을를과와](?![가-힣])"
 
     def early_rules(self) -> list[Rule]:
         return [
+            Rule(rf"{START}([1-9][0-9]?)(?={READ}[1-9][0-9]? ?(시간|{_NATIVE}))", self._range_start),
             Rule(rf"{START}(0?[1-9]|[1-9][0-9]) ?({_NATIVE})", self._counted),
-            Rule(
-                rf"{START}[1-9][0-9]?(?={READ}[1-9][0-9]? ?(?!시|번째|째)(?:{_NATIVE}))",
-                lambda m: self._native(int(m[0])),
-            ),
             Rule(rf"{START}(0?6|10)월", lambda match: self._month(int(match[1]))),
         ]
 
     def word_rules(self) -> list[Rule]:
         return [Rule(rf"(?<=[일{READ}]) ?[(（]({_WEEKDAY}(?:[〜～~,·]{_WEEKDAY}){{0,6}})[)）]", _weekdays)]
+
+    def weekday_rules(self) -> list[Rule]:
+        return [
+            Rule(
+                rf"(?<![\w])({_WEEKDAY}[〜～~]{_WEEKDAY})(?![요0-9])", lambda match: _weekdays(match).strip()
+            )
+        ]
 
     def until(self, dash: Match) -> str:
         timed = re.search(r"[시분초일월년)）]$", text_before(dash, 1)) or re.match(
@@ -110,6 +116,10 @@ class Korean(Language):
 
     def _month(self, month: int) -> str:
         return {6: "유월", 10: "시월"}.get(month) or f"{self.cardinal(month)}월"
+
+    def _range_start(self, match: Match) -> str | None:
+        """In 3~5명 both ends take the counter."""
+        return f"{self._native(int(match[1]))} 시간" if match[2] == "시간" else self._counted(match)
 
     def _counted(self, match: Match) -> str | None:
         number, counter = int(match[1]), match[2]

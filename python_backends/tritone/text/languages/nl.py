@@ -1,7 +1,17 @@
 """Dutch."""
 
 from tritone.text.languages.base import Language
-from tritone.text.languages.notation import END, HOUR, MINUTE, WHOLE, Amount, table, value_of, word_set
+from tritone.text.languages.notation import (
+    END,
+    HOUR,
+    MINUTE,
+    WHOLE,
+    Amount,
+    is_in_years,
+    table,
+    value_of,
+    word_set,
+)
 from tritone.text.reading import START, Match, Rule, word_after, word_before
 
 _BEFORE_YEAR = ("in", "sinds", "van", "tot", "vanaf", "rond", "jaar", "anno", "uit")
@@ -39,6 +49,7 @@ class Dutch(Language):
         seconde = duration-second; minuut = duration-minute; u, uur = duration-hour; dag = duration-day
         week = duration-week; mnd, maand = duration-month; jr, jaar = duration-year
     """)
+    durations = table("u = duration-hour")
     before_names = word_set("St. ir. mr.")
     chapters = word_set("hoofdstuk psalm")
     sections = word_set("aflevering artikel bijlage boek deel fase figuur les seizoen stap tabel")
@@ -67,7 +78,7 @@ class Dutch(Language):
         return self.join(f"{self.cardinal(century)}honderd", self.cardinal(rest) if rest else "")
 
     def _year(self, match: Match) -> str | None:
-        dated = word_before(match).lower() in (*_BEFORE_YEAR, *self.months)
+        dated = word_before(match).lower() in (*_BEFORE_YEAR, *self.months) or is_in_years(match)
         return self.year(int(match[0])) if dated and word_after(match) not in ("euro", "mensen") else None
 
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from tritone.text.characters import LETTER
-from tritone.text.reading import Match
+from tritone.text.reading import READ, Match
 
 # Parts of patterns. Every repeat is bounded, so that no search is worse than linear.
 END = r"(?![0-9]|[.,][0-9])"  # of a number
@@ -21,6 +21,7 @@ ANY_ROMAN = r"(?=[IVXLCDM])M{0,3}(?:C[MD]|D?C{0,3})(?:X[CL]|L?X{0,3})(?:I[XV]|V?
 ROMAN = rf"(?!(?:[LCDM]|C[CDILMVX]|D[CILVX]|M[CDILMVX]|CCC|CLI|DCC|DIV|MCC|MCI|MDX|MIX)(?![A-Z])){ANY_ROMAN}"
 
 Table = Mapping[str, str]
+_YEARS = re.compile(rf"{YEAR}(?<!00){READ}{{1,3}}{YEAR}")
 _ROMAN_VALUES = dict(zip("IVXLCDM", (1, 5, 10, 50, 100, 500, 1000), strict=True))
 
 
@@ -84,6 +85,11 @@ def text_before(match: Match, length: int = 24) -> str:
 
 def text_after(match: Match, length: int = 24) -> str:
     return match.string[match.end() : match.end() + length]
+
+
+def is_in_years(match: Match) -> bool:
+    """Whether it is one end of a range such as 1914-1918, whose dash has been read."""
+    return bool(_YEARS.search(text_before(match, 7) + match[0] + text_after(match, 7)))
 
 
 def is_last(match: Match) -> bool:

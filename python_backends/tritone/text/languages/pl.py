@@ -3,7 +3,17 @@
 import re
 
 from tritone.text.languages.base import Language
-from tritone.text.languages.notation import ROMAN, WHOLE, YEAR, Amount, table, value_of, with_ending, word_set
+from tritone.text.languages.notation import (
+    ROMAN,
+    WHOLE,
+    YEAR,
+    Amount,
+    table,
+    text_before,
+    value_of,
+    with_ending,
+    word_set,
+)
 from tritone.text.reading import READ, START, Match, Rule, word_after, word_before
 
 # An adjective's endings, by those of its masculine nominative.
@@ -19,6 +29,11 @@ _FORMS = {
 _FEMININE_OBLIQUE = re.compile(
     "klas(?:ie|y)|stronie|minucie|edycji|wojn(?:ie|y)|rundzie|lidze|części|pozycji|rocznicy"
 )
+_BEFORE_OBLIQUE_HOUR = re.compile(
+    rf"(?i)(?:\b(?:o|od|do|po|około)(?: godzin[iey]+| godz\.)? ?|[0-9]{READ}+)$"
+)
+_HOUR_CASES = table("o, po = godzinie; od, do, około = godziny; przed = godziną; w = godzinach")
+_WEEKDAYS = table("ek = ku; a = y")  # their genitives
 _LOCATIVE = ("w", "we", "na", "o", "po", "przy")
 
 
@@ -54,7 +69,7 @@ class Polish(Language):
         itd. = i tak dalej; itp. = i tym podobne; p.n.e. = przed naszą erą; n.e. = naszej ery
     """)
     labels = table("""
-        nr, nr. = numer; str., s. = strona; ok. = około; art. = artykuł; tel. = telefon; godz. = godzinie
+        nr, nr. = numer; str., s. = strona; ok. = około; art. = artykuł; tel. = telefon
     """)
     feminine = r"\w*godzin|minut|\w*sekund|ton[ay]|kilokalori"
     before_feminine = table("dwa = dwie")
@@ -78,7 +93,7 @@ class Polish(Language):
         "akt artykuł część krok księga lekcja numer odcinek punkt rysunek scena sezon strona tabela"
     )
     before_code = "kod"
-    before_time = "o|godzinie"
+    before_time = "o|godzinie|godz\\."
     hour_words = "h"
     day_mark = r"\.?"
     month_words = word_set("lip lis lut mar sie")
@@ -90,8 +105,14 @@ class Polish(Language):
         ]
 
     def in_context(self, amount: Amount, match: Match) -> Amount:
-        ranged = re.search(rf"[0-9]{READ}$", match.string[max(match.start() - 2, 0) : match.start()])
-        governed = bool(ranged) or word_before(match).lower() in ("od", "do", "około", "bez", "dla")
+        low = re.search(rf"([0-9]+){READ}$", text_before(match, 5))
+        governed = bool(low and int(low[1]) < amount.whole) or word_before(match).lower() in (
+            "od",
+            "do",
+            "około",
+            "bez",
+            "dla",
+        )
         return amount._replace(genitive=governed and not amount.fraction and 1 < amount.whole < 1000)
 
     def number(self, amount: Amount) -> str:
@@ -106,6 +127,7 @@ class Polish(Language):
 
     def word_rules(self) -> list[Rule]:
         return [
+            Rule(rf"\b[Gg]odz\.(?= ?{READ})", lambda m: _HOUR_CASES.get(word_before(m).lower(), "godzina")),
             Rule(r"\bp\.(?= [A-ZĆŁŚŻŹ])", lambda m: "pani" if word_after(m).endswith("a") else "pan"),
             Rule(rf"(?<={READ}) ?r\.", lambda match: " roku" + "." * (match.end() == len(match.string))),
         ]
@@ -128,12 +150,14 @@ class Polish(Language):
         return f"{self.quantity(Amount(above), 'minuta')} {self._in_form(below, form)}"
 
     def clock(self, hour: int, minute: int, match: Match) -> str:
-        before = word_before(match).lower()
-        oblique = before in ("o", "od", "do", "po", "około", "godzinie") or match.string.endswith(
-            READ, 0, match.start()
-        )
+        oblique = _BEFORE_OBLIQUE_HOUR.search(text_before(match))
         hours = self._in_form(hour, "feminine oblique" if oblique else "feminine") if hour else "zero"
         return self.join(hours, "zero" * (0 < minute < 10), self.cardinal(minute) if minute else "")
+
+    def between_names(self, first: str, last: str) -> str:
+        genitives = {**dict(zip(self.lone_months, self.months, strict=True)), "niedziela": "niedzieli"}
+        first, last = (genitives.get(name) or with_ending(name, _WEEKDAYS) for name in (first, last))
+        return f"od {first} do {last}"
 
     def day(self, day: int, match: Match) -> str:
         return self._in_form(day, "genitive")

@@ -90,9 +90,14 @@ class Portuguese(Language):
         ]
 
     def cardinal(self, number: int) -> str:
-        """Of the groups of three digits, only the last may have an "e" before it."""
-        said = spelled(number, "pt_BR").replace(",", "")
-        return re.sub(r"(ão|ões) e (?=.*(?:mil|ão|ões) )", r"\1 ", said)
+        """Of the groups of three digits only the last has an "e" before it, if it is small or round."""
+        scale = 1000 ** ((len(str(number)) - len(str(number).rstrip("0"))) // 3)
+        last = number // scale % 1000
+        if not (higher := number - last * scale):
+            return spelled(number, "pt_BR")
+        link = "e" if last < 100 or last % 100 == 0 else ""
+        first = re.sub("(ão|ões|mil) e ", r"\1 ", self.cardinal(higher))
+        return self.join(first, link, self.cardinal(last * scale))
 
     def ordinal(self, number: int) -> str:
         return (

@@ -3,7 +3,22 @@
 import re
 
 from tritone.text.languages.base import Language, spelled
-from tritone.text.languages.notation import WHOLE, WORD_END, YEAR, Amount, any_of, table, value_of, word_set
+from tritone.text.languages.notation import (
+    END,
+    ROMAN,
+    WHOLE,
+    WORD_END,
+    YEAR,
+    Amount,
+    any_of,
+    is_last,
+    table,
+    text_after,
+    text_before,
+    value_of,
+    with_ending,
+    word_set,
+)
 from tritone.text.reading import READ, START, Match, Rule, word_after, word_before
 
 # What is written after an ordinal's hyphen: its case, and its gender or the plural.
@@ -14,6 +29,8 @@ _ENDINGS = table("""
 _YEAR_CASES = table("год = n; года = g; году = p; годом = i; годах = p; годов = g; годы = n")
 _CENTURY_CASES = table("век = n; века = g; веке = p; веку = d; веком = i")
 _SECTION_FORMS = table("главе = p f; главу = a f; главы = g f; тома = g m; томе = p m; действие = n n")
+_FROM_DAY = table("к = ка; г = га; а = ы; е = я")  # the genitives of weekdays
+_TIME = re.compile("[0-9]{1,2}:[0-9]{2}")
 _GENITIVE = ("до", "от", "из", "около", "более", "менее", "свыше", "без", "для", "после")
 
 
@@ -59,6 +76,7 @@ class Russian(Language):
     labels = table("стр. = страница; д. = дом; кв. = квартира; гл. = глава; рис. = рисунок; тел. = телефон")
     feminine = r"тысяч|минут|\w*секунд|копе|тонн|килокалор"
     before_feminine = table("одного = одной; один = одна; два = две")
+    durations = table("д = duration-day; м = duration-minute; с = duration-second")
     per_form = "{0} на {1}"
     periods = table("""
         с = duration-second; час = duration-hour; сут, сутки, день = duration-day; нед = duration-week
@@ -88,7 +106,30 @@ class Russian(Language):
             Rule(year, self._year),
             Rule(rf"{START}({WHOLE})-([а-я]{{1,3}}){WORD_END}", self._suffixed),
             Rule(rf"{START}[0-9]{{1,2}}(?= век)", lambda match: self._century(int(match[0]), match)),
+            Rule(
+                rf"{START}(?<=\b[Вв] ){YEAR}(?<!00)(?=[.,;:)]|$){END}", lambda m: _ordinal(int(m[0]), "p m")
+            ),
         ]
+
+    def late_rules(self) -> list[Rule]:
+        kopecks = rf"{START}(?<={READ} )([0-9]{{1,2}}) ?к\.(?! [0-9])"
+        return [
+            Rule(kopecks, lambda m: self.count(Amount(int(m[1])), self.nouns["RUB/100"]) + "." * is_last(m))
+        ]
+
+    def numeral_rules(self) -> list[Rule]:
+        return [Rule(rf"\b(?:({ROMAN})[-–—])?({ROMAN}) вв?\.", self._short_century)]
+
+    def until(self, dash: Match) -> str | None:
+        """Other ranges are said with no word between their ends."""
+        timed = re.search("[0-9]:[0-9]{2}$", text_before(dash, 4)) and _TIME.match(text_after(dash, 5))
+        return " до " if timed else None
+
+    def between_names(self, first: str, last: str) -> str:
+        first = dict(zip(self.lone_months, self.months, strict=True)).get(first) or with_ending(
+            first, _FROM_DAY
+        )
+        return f"{'со' if first.startswith(('вт', 'ср')) else 'с'} {first} по {with_ending(last, {'а': 'у'})}"
 
     def in_context(self, amount: Amount, match: Match) -> Amount:
         return amount._replace(genitive=not amount.fraction and word_before(match).lower() in _GENITIVE)
@@ -106,9 +147,14 @@ class Russian(Language):
         return f"{self.quantity(Amount(above), 'минута')} {_ordinal(below, 'n f' if one else 'g p')}"
 
     def clock(self, hour: int, minute: int, match: Match) -> str:
+        before, opens = word_before(match).lower(), re.match(f"{READ}+{_TIME.pattern}", text_after(match, 8))
+        closes = re.search(f":[0-9]{{2}}{READ}+$", text_before(match, 6))
+        genitive = bool(opens or closes) or before in ("с", "со", *_GENITIVE)
+        hours, since = Amount(hour, genitive=genitive), "с" * bool(opens and before not in ("с", "со", "от"))
         if not minute:
-            return self.count(Amount(hour), "час|часа|часов|часа")
-        return self.join(self.cardinal(hour), "ноль" * (minute < 10), self.cardinal(minute))
+            return self.join(since, self.count(hours, "час|часа|часов|часа"))
+        minutes = self.quantity(Amount(minute, genitive=genitive), "минут" * genitive)
+        return self.join(since, self.number(hours), "ноль" * (minute < 10), minutes)
 
     def day(self, day: int, match: Match) -> str:
         return _ordinal(
@@ -154,6 +200,12 @@ class Russian(Language):
     def _century(self, number: int, match: Match) -> str | None:
         case = _CENTURY_CASES.get(word_after(match))
         return case and _ordinal(number, f"{case} m")
+
+    def _short_century(self, match: Match) -> str:
+        inside = word_before(match).lower() in ("в", "во")
+        numbers = [_ordinal(value_of(each), "p m" if inside else "g m") for each in match.group(1, 2) if each]
+        noun = ("веках" if inside else "веков") if match[1] else ("веке" if inside else "века")
+        return f"{'-'.join(numbers)} {noun}" + "." * is_last(match)
 
     def _year(self, match: Match) -> str | None:
         noun, before = match[3], word_before(match).lower()

@@ -3,7 +3,7 @@
 import re
 
 from tritone.text.languages.base import Language
-from tritone.text.languages.notation import END, YEAR, Amount, table
+from tritone.text.languages.notation import END, YEAR, Amount, table, word_set
 from tritone.text.reading import READ, START, Match, Rule
 
 _MEASURE_WORDS = (
@@ -25,7 +25,7 @@ class Chinese(Language):
     """)
     nouns = table("""
         % = 百分之{}; ° = 度; CNY = 元; USD = 美元; EUR = 欧元; GBP = 英镑; JPY = 日元; KRW = 韩元
-        USD/100 = 美分; arc-minute = 分; arc-second, duration-second = 秒
+        USD/100 = 美分; permille = 千分之{}; arc-minute = 分; arc-second, duration-second = 秒
     """)
     and_cents = ""
     scales = table("千 = 千; 万, 萬 = 万; 百万 = 百万; 千万 = 千万; 亿, 億 = 亿; 万亿 = 万亿")
@@ -34,6 +34,7 @@ class Chinese(Language):
     ungrouped = True
     per_form = "每{1}{0}"
     periods = table("秒 = duration-second; 分钟 = duration-minute; 小时 = duration-hour; 天 = duration-day")
+    chapters = word_set("第")
     before_code = "(?:[单编账帐卡尾証证]号|号码|[证密编]码|邮编|电话)[是为]?"
     half_days = table("a = 上午{}; p = 下午{}")
 
@@ -45,6 +46,7 @@ class Chinese(Language):
                 lambda match: self.digits(match[0]),
             ),
             Rule(rf"{START}(?<=[点點时時分])0[1-9](?=[分秒])", lambda match: self.digits(match[0])),
+            Rule(rf"{START}(?<=第)[0-9]{{3,9}}{END}", lambda match: self._spelled(int(match[0]))),
             Rule(year, lambda match: self.digits(match[0])),
             Rule(rf"{START}(?<!第)2(?=(?:{READ}[3-9])? ?(?:{_MEASURE_WORDS}))", lambda _: "两"),
             Rule(rf"{START}1[3-9][0-9]{{9}}{END}", lambda match: self.digits(match[0])),
@@ -52,6 +54,9 @@ class Chinese(Language):
 
     def cardinal(self, number: int) -> str:
         return re.sub("(?<![十零])二(?=[百千万亿])", "两", self._spelled(number))
+
+    def section(self, number: int, word: str) -> str:
+        return self._spelled(number)
 
     def is_fraction(self, above: int, below: int, match: Match) -> bool:
         return True

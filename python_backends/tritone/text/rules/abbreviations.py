@@ -10,7 +10,7 @@ from tritone.text.reading import READ, Match, Rule, Stage, word_after
 _LAST = re.compile(rf"[{CLOSERS}]*(?:\n|$)")
 _UNSTOPPED = ("co.", "esq.", "jr.", "ltd.")  # the reference leaves no full stop after these
 _CAPITAL = "[A-ZÀ-ÞА-Я]"
-_NAME_BEFORE = re.compile(rf"(?:{_CAPITAL}[\w'’.]*|{READ}),? $")
+_NAME_BEFORE = re.compile(rf"(?:{_CAPITAL}[\w'’.]*|{READ}|&|\band),? $")
 
 
 def stages(language: Language) -> list[Stage]:

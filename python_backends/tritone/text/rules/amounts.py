@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import cache
 
 from tritone.text.characters import LETTER
 from tritone.text.languages.base import Language
@@ -21,7 +22,7 @@ _CODES = """
     PKR PYG QAR RON RUB SAR SEK UAH UYU VND AUD SGD THB TWD ZAR"""
 _CASELESS_CODES = "BRL CHF CNY CZK EUR GBP HKD HUF INR JPY KRW MXN NZD PLN USD"  # which spell no word
 # After money in any language, as powers of ten.
-_MAGNITUDES = {"k": 3, "m": 6, "mn": 6, "million": 6, "b": 9, "bn": 9}
+_MAGNITUDES = {"k": 3, "m": 6, "mn": 6, "million": 6, "b": 9, "bn": 9, "t": 12, "tn": 12}
 _GROUPED = {
     mark: re.compile(rf"([1-9][0-9]{{0,2}}(?:{groups}))(?:[{point}]([0-9]+))?")
     for mark, groups, point in [
@@ -70,67 +71,97 @@ def currencies_of(language: Language) -> dict[str, str]:
     )
 
 
+def range_stages(language: Language) -> list[Stage]:
+    """Ranges whose two ends share a currency, or a word that is said before both: $5-10, 百分之十到十五."""
+    reader = _reader(language)
+    low = rf"(?P<low>{amount_pattern(language)})(?:[-–~〜～]| [-–~〜～] )"
+    high = rf"(?P<amount>{amount_pattern(language)})"
+    prices = rf"{reader.leading}{low}(?:(?P=currency) ?)?{high}{reader.money_scale}?{reader.price}"
+    rules = [Rule(rf"(?<![-−]){prices}", reader.money_range)]
+    if language.nouns["%"].endswith("{}"):
+        rules += [Rule(rf"{START}(?<![-−]){low}{high} ?%", reader.percent_range)]
+    return [Stage(re.compile("[0-9] ?[-–~〜～]"), rules)]
+
+
 def stages(language: Language) -> list[Stage]:
-    currencies, symbols = currencies_of(language), units.symbols(language)
-    scales = {form: noun for noun in language.scales.values() for form in noun.split("|")}
-    scales |= {written.lower(): noun for written, noun in language.scales.items()}
-    magnitudes = _MAGNITUDES | {written: int(power) for written, power in language.magnitudes.items()}
-    # What precedes the amount may be a range's first half, whose dash has been read.
-    low = rf"(?:(?P<low>{amount_pattern(language)}){READ}{{1,3}}(?P=currency)?)?"
-    amount = rf"{low}(?P<amount>{amount_pattern(language)})"
-    single = rf"{START}(?P<amount>{amount_pattern(language)})"
-    scale, money_scale = _scale_pattern(scales), _scale_pattern([*scales, *magnitudes], "|[kmb](?![-'’/²³])")
-    firsts = f"[{''.join(sorted({symbol[0] for symbol in currencies}))}]"
-    currency = rf"(?P<currency>{any_of(currencies)})"
+    reader = _reader(language)
+    amount = rf"(?P<amount>{amount_pattern(language)})"
+    single, scale = START + amount, _scale_pattern(reader.scales)
+    trailing = rf"\.?(?: {language.of} | ?){reader.currency}(?!{LETTER}|[0-9]{{3}})"
+    part, myriad = "[0-9](?:,?[0-9]){0,3}", any_of(reader.scales)
+    parts = rf"(?P<parts>(?:{part}{myriad}{{1,2}} ?){{1,3}}{part}{myriad}{{0,2}})(?![0-9,])"
+    prices = [Rule(reader.leading + parts, reader.myriads)] * (not language.spaced)
+    prices += [
+        Rule(rf"{reader.leading}{amount}(?:,[-–])?{reader.money_scale}?{reader.price}", reader.money),
+        Rule(rf"{single}(?:,[-–])?{reader.money_scale}?{trailing}{reader.price}", reader.money),
+    ]
     rate = f"(?:{units.rate_pattern(language)})?"
-    price = rf"{STOP}(?:(?! ?/ ?m\b){units.rate_pattern(language)})?"
+    rules = [
+        Rule(rf"{single}(?:{scale}\.?)?[ -]?{units.pattern(language)}{rate}", reader.measure),
+        Rule(rf"{single} ?(?P<sign>[%°])", reader.sign),
+        Rule(rf"(?P<sign>%){single}", reader.sign),
+        Rule(single + scale + STOP, reader.large),
+    ]
+    return [Stage(re.compile(any_of(reader.currencies)), prices), Stage(re.compile("[0-9]"), rules)]
 
-    def scaled(amount: Amount, match: Match) -> str:
-        written = match["scale"].lower()
-        noun = scales[written]
-        return language.count(amount, written if written in noun.split("|") else noun)
 
-    def money(match: Match) -> str | None:
-        if not (amount := read(match, language)):
+class _Reader:
+    def __init__(self, language: Language) -> None:
+        self._language, self.currencies = language, currencies_of(language)
+        self.scales = {form: noun for noun in language.scales.values() for form in noun.split("|")}
+        self.scales |= {written.lower(): noun for written, noun in language.scales.items()}
+        self._powers = _MAGNITUDES | {written: int(power) for written, power in language.magnitudes.items()}
+        self.money_scale = _scale_pattern([*self.scales, *self._powers], r"|[kmb](?![-'’/²³]|\.\w)")
+        self.currency = rf"(?P<currency>{any_of(self.currencies)})"
+        self.price = rf"{STOP}(?:(?! ?/ ?m\b){units.rate_pattern(language)})?"
+        firsts = f"[{''.join(sorted({symbol[0] for symbol in self.currencies}))}]"
+        # In "5 zł 50 gr" and 5€50, the currency belongs to the number before it.
+        unclaimed = "(?<![0-9])(?:(?<![0-9] )|(?=[^ 0-9]{1,4}[0-9]))"
+        self.leading = rf"(?={firsts}){unclaimed}(?:{WORD_START}|(?![A-Za-z])){self.currency} ?"
+
+    def money(self, match: Match) -> str | None:
+        said = self._money(match)
+        return said and units.at_rate(said, match, self._language)
+
+    def money_range(self, match: Match) -> str | None:
+        language = self._language
+        low, high, said = parse(match["low"], language), read(match, language), self._money(match)
+        if not (low and high and said) or low.value >= high.value:
             return None
-        code, low = currencies[match["currency"]], match.groupdict().get("low")
-        singular, power = language.is_adjective(match), 0
-        if match["scale"] and match["scale"].lower() not in scales:
-            power = magnitudes[match["scale"].lower()]
-            said = language.money(_multiplied(amount, power), code)
-        elif match["scale"]:
-            noun = language.currency(code, Amount(1) if singular else MANY)
-            said = language.millions_of(scaled(amount, match), noun)
-        elif singular and not amount.fraction:
-            said = language.count(amount, language.currency(code, Amount(1)))
+        if low.fraction and not match["scale"]:
+            first = language.money(low, self.currencies[match["currency"]])
         else:
-            said = language.money(amount, code)
-        if low:
-            if not (first := parse(low, language)):
-                return None
-            said = language.join(
-                language.number(_multiplied(first, power)), language.words.get("to", "-"), said
-            )
-        return units.at_rate(said, match, language)
+            first = language.number(_multiplied(low, self._power(match)))
+        return units.at_rate(language.between(first, said), match, language)
 
-    def myriads(match: Match) -> str:
+    def percent_range(self, match: Match) -> str | None:
+        language = self._language
+        low, high = parse(match["low"], language), read(match, language)
+        if not (low and high) or low.value >= high.value:
+            return None
+        return language.nouns["%"].format(language.between(*map(language.number, (low, high))))
+
+    def myriads(self, match: Match) -> str:
         """Money such as $1億2000万, whose currency is said after all of it."""
+        language = self._language
         said = re.sub("[0-9,]+", lambda digits: language.cardinal(value_of(digits[0])), match["parts"])
-        return said + language.currency(currencies[match["currency"]], MANY)
+        return said + language.currency(self.currencies[match["currency"]], MANY)
 
-    def measure(match: Match) -> str | None:
+    def measure(self, match: Match) -> str | None:
+        language = self._language
         if not units.is_unit(match, language) or not (amount := read(match, language)):
             return None
-        unit = symbols[match["unit"]]
+        unit = units.symbols(language)[match["unit"]]
         if match["scale"]:
-            said = language.measure_of(language.join(scaled(amount, match), language.of), unit, MANY)
+            said = language.measure_of(language.join(self._scaled(amount, match), language.of), unit, MANY)
         elif language.is_adjective(match) and word_after(match):
             said = language.measure_of(language.number(amount), unit, Amount(1))
         else:
             said = language.measure(amount, unit)
         return units.at_rate(said, match, language)
 
-    def sign(match: Match) -> str | None:
+    def sign(self, match: Match) -> str | None:
+        language = self._language
         if not (amount := read(match, language)):
             return None
         said = language.count(amount, language.nouns[match["sign"]])
@@ -138,31 +169,36 @@ def stages(language: Language) -> list[Stage]:
         following = match.string[match.end() : match.end() + 1]
         return said + " " * (language.code not in ("ja", "zh") and following not in ("-", "'", "’"))
 
-    def large(match: Match) -> str | None:
-        amount = read(match, language)
-        return scaled(amount, match) if amount and (len(match["scale"]) > 1 or not language.spaced) else None
+    def large(self, match: Match) -> str | None:
+        amount, known = read(match, self._language), len(match["scale"]) > 1 or not self._language.spaced
+        return self._scaled(amount, match) if amount and known else None
 
-    # In "5 zł 50 gr" and 5€50, the currency belongs to the number before it.
-    unclaimed = "(?<![0-9])(?:(?<![0-9] )|(?=[^ 0-9]{1,4}[0-9]))"
-    leading = rf"(?={firsts}){unclaimed}(?:{WORD_START}|(?![A-Za-z])){currency} ?"
-    trailing = rf"\.?(?: {language.of} | ?){currency}(?!{LETTER}|[0-9]{{3}})"
-    part = "[0-9](?:,?[0-9]){0,3}"
-    parts = rf"(?P<parts>(?:{part}{any_of(scales)}{{1,2}} ?){{1,3}}{part}{any_of(scales)}{{0,2}})(?![0-9,])"
-    prices = [Rule(leading + parts, myriads)] * (not language.spaced)
-    prices += [
-        Rule(rf"{leading}{amount}(?:,[-–])?{money_scale}?{price}", money),
-        Rule(
-            rf"{single}(?:,[-–])?{money_scale}?{trailing}{price}",
-            money,
-        ),
-    ]
-    rules = [
-        Rule(rf"{single}(?:{scale}\.?)?[ -]?{units.pattern(language)}{rate}", measure),
-        Rule(rf"{single} ?(?P<sign>[%°])", sign),
-        Rule(rf"(?P<sign>%){single}", sign),
-        Rule(single + scale + STOP, large),
-    ]
-    return [Stage(re.compile(any_of(currencies)), prices), Stage(re.compile("[0-9]"), rules)]
+    def _money(self, match: Match) -> str | None:
+        language = self._language
+        if not (amount := read(match, language)):
+            return None
+        code, singular = self.currencies[match["currency"]], language.is_adjective(match)
+        if power := self._power(match):
+            return language.money(_multiplied(amount, power), code)
+        if match["scale"]:
+            noun = language.currency(code, Amount(1) if singular else MANY)
+            return language.millions_of(self._scaled(amount, match), noun)
+        if singular and not amount.fraction:
+            return language.count(amount, language.currency(code, Amount(1)))
+        return language.money(amount, code)
+
+    def _power(self, match: Match) -> int:
+        """Of ten, for a scale that is not said as a noun."""
+        written = (match["scale"] or "").lower()
+        return 0 if written in self.scales else self._powers.get(written, 0)
+
+    def _scaled(self, amount: Amount, match: Match) -> str:
+        written = match["scale"].lower()
+        noun = self.scales[written]
+        return self._language.count(amount, written if written in noun.split("|") else noun)
+
+
+_reader = cache(_Reader)
 
 
 def _scale_pattern(scales: Collection[str], also: str = "") -> str:

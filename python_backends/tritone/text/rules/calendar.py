@@ -12,6 +12,7 @@ from tritone.text.languages.notation import (
     MONTH,
     WORD_END,
     YEAR,
+    Amount,
     any_of,
     is_last,
     text_before,
@@ -19,7 +20,14 @@ from tritone.text.languages.notation import (
 from tritone.text.reading import READ, START, Match, Rule, Stage, word_after
 
 _LINK = r"(?:del? )?"  # as in "3 de mayo"
+_COUNTED = "set"  # the one short month that is also a noun which follows a number
 _DAY_BEFORE = re.compile(rf"(?:{READ}|[0-9][º°]?) {_LINK}$")
+_QUARTER = "(?:[03]0|[14]5)"
+# Opening hours, such as 9.00-17.30, with no currency or unit beside them.
+_HOURS = re.compile(
+    rf"(?<![0-9.€$£])(?<![€$£] ){HOUR}\.{_QUARTER}(?:{READ}{{1,3}}|[-–])(?:1[2-9]|2[0-4])\.{_QUARTER}"
+    rf"{END}(?! ?(?:[%°€$£₺]|{LETTER}{{1,4}}\b))"
+)
 _YEAR_AFTER = re.compile(rf"\.? {_LINK}(?:{READ}{{4}}|{YEAR}{END})")
 
 
@@ -59,7 +67,7 @@ def date_stages(language: Language) -> list[Stage]:
             month, day = day, month
         return language.day_of_month(month, day, match) if month <= 12 else None
 
-    gap = " ?" * language.decimal_comma  # as in Czech and Hungarian
+    gap = " ?" * (language.decimal_comma or language.code == "ko")  # as in Czech and Hungarian
     mark = rf"(?P<mark>[-/·]|\.{gap})"
     start, end = rf"{START}(?<![0-9][-/])", rf"{END}(?![-/][0-9])"
     alone, no_time = (
@@ -68,11 +76,12 @@ def date_stages(language: Language) -> list[Stage]:
     )
     year = "(?P<year>[12][0-9]{3}|[0-9]{2})"
     year_first = rf"(?P<year>[12][0-9]{{3}}){mark}(?P<month>{MONTH})(?P=mark)(?P<day>{DAY})"
-    own_stop = r"(?:\.(?=,| [a-z]))?" * (language.code == "hu")
+    own_stop = r"(?:\.(?=,| [a-z]| ?[(가-힣]))?" * (language.code in ("hu", "ko"))
     rules = [
         Rule(start + year_first + end + own_stop + "(?P<time>T(?=[0-9]{2}:))?", date),
         Rule(rf"{start}(?P<day>{DAY}){mark}(?P<month>{DAY})(?P=mark){year}{end}", date),
         Rule(rf"{start}(?P<day>{DAY})([-/])(?P<month>{LETTER}{{3,12}})\.?\2{year}{end}", named),
+        Rule(rf"{start}(?P<year>{YEAR})-(?P<month>{LETTER}{{3,12}})-(?P<day>{DAY}){end}", named),
         Rule(rf"{alone}(?P<month>0[1-9]|1[0-2])[-/](?P<year>(?:19|20)[0-9]{{2}}){end}", without_day),
         Rule(rf"{alone}({DAY})([-/])({DAY}){no_time}", without_year),
     ]
@@ -92,7 +101,8 @@ def day_stages(language: Language) -> list[Stage]:
 
     def day(match: Match) -> str | None:
         is_word = language.lowered(match["month"]) in language.month_words
-        if is_word and not _YEAR_AFTER.match(match.string, match.end("month")):
+        stop = match.string.startswith(".", match.end("month")) and match["month"] != _COUNTED
+        if is_word and not (stop or _YEAR_AFTER.match(match.string, match.end("month"))):
             return None
         if match["last"]:  # "3-5 May"
             return language.day(int(match[1]), match)
@@ -113,7 +123,7 @@ def month_stages(language: Language) -> list[Stage]:
         has_day, stop = _DAY_BEFORE.search(text_before(match)), match[2]
         has_year = _YEAR_AFTER.match(match.string, match.end(1))
         if written in language.month_words:
-            known = has_year and (has_day or stop)
+            known = (has_year and (has_day or stop)) or (has_day and stop and match[1] != _COUNTED)
         else:
             known = has_day or has_year or stop
         if not known:
@@ -139,7 +149,7 @@ def time_stages(language: Language) -> list[Stage]:
     followed = re.compile(rf"(?:{READ}{{1,3}}[0-9.]{{4,5}})?{hour_word}")
 
     def time(match: Match) -> str | None:
-        hour, minute, second = int(match[1]), int(match[2]), int(match[3] or 0)
+        hour, minute, second = int(match[1]), int(match[2] or 0), int(match[3] or 0)
         said = (
             language.exact_time(hour, minute, second, match)
             if second
@@ -149,8 +159,16 @@ def time_stages(language: Language) -> list[Stage]:
 
     def dotted(match: Match) -> str | None:
         """Only its neighbours tell 9.30 from a decimal."""
-        known = language.decimal_comma and followed.match(match.string, match.end(2))
+        around = match.string[max(match.start() - 10, 0) : match.end(2) + 14]
+        known = language.decimal_comma and (
+            followed.match(match.string, match.end(2)) or _HOURS.search(around)
+        )
         return time(match) if known or match["half"] or announced.search(text_before(match)) else None
+
+    def hours_and_minutes(match: Match) -> str:
+        """As 2h30 is said, whether it is a time or a duration."""
+        hours = language.measure(Amount(int(match[1])), "duration-hour")
+        return language.join(hours, language.cardinal(int(match[2])) if match[2] != "00" else "")
 
     half = (
         r" ?(?i:(?P<half>[ap])\.? ?m(?![a-z])(?:\.(?= [a-z]|,))?)" if language.half_days else "(?P<half>(?!))"
@@ -160,7 +178,11 @@ def time_stages(language: Language) -> list[Stage]:
         Rule(rf"{START}(?<![0-9]:)({HOUR})[:：]({MINUTE})(?:[:：]({MINUTE}))?{end}", time),
         Rule(rf"{START}({HOUR})\.({MINUTE})()(?! ?[%€$£]){end}", dotted),
     ]
-    return [Stage(re.compile("[0-9][:：.][0-5]"), rules)]
+    hours = [
+        Rule(rf"{START}(?<![:：])(1[0-2]|0?[1-9])()(){half}", time),
+        Rule(rf"{START}({HOUR})h({MINUTE}){END}{WORD_END}", hours_and_minutes),
+    ]
+    return [Stage(re.compile("[0-9][:：.][0-5]"), rules), Stage(re.compile("[0-9] ?[hAaPp]"), hours)]
 
 
 def _in_full(year: int) -> int:

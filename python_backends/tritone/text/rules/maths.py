@@ -20,7 +20,8 @@ from tritone.text.rules import units
 
 VULGAR = "¼-¾⅐-⅞"
 RAISED, LOWERED = "²³¹⁰⁴-⁹", "₀-₉"
-_YEARS = re.compile(rf"{YEAR}/(?:[0-9]{{2}}){{1,2}}")
+_YEARS = re.compile(rf"({YEAR})/({YEAR}|[0-9]{{2}})")
+_PRICE = re.compile(r"[$£€¥₹] ?[0-9.,]*$")
 _LENGTHS = "(?:kilo|centi|milli)?met(?:er|re)s?|miles?|feet|inch(?:es)?|seconds?"
 _BASE = re.compile(rf"(?:[0-9)\]{READ}]|(?<!{LETTER})(?:[A-Za-zα-ω]{{1,2}}|sin|cos|tan|{_LENGTHS}))$")
 _NOTED = re.compile(rf"(?:(?<![0-9.,]){YEAR}|\b(?:a[mnst]|[bhmw]e|[dgnst]o|i[fnst]|o[fnr]|u[ps]|[bm]y))$")
@@ -37,7 +38,7 @@ def fraction_stages(language: Language) -> list[Stage]:
     def slashed(match: Match) -> str | None:
         above, below = int(match["above"]), value_of(match["below"])
         padded = any(len(digits) > 1 and digits[0] == "0" for digits in match.group("above", "below"))
-        if padded or _YEARS.fullmatch(match[0]) or (above, below) in ((24, 7), (50, 50)):
+        if padded or _is_pair(match[0], match, language) or _PRICE.search(text_before(match, 2)):
             return None
         if not language.is_fraction(above, below, match):
             return None
@@ -124,14 +125,25 @@ def _power(written: str, language: Language) -> str:
     return language.power(size if size.isalpha() else Amount(int(whole), fraction), size != exponent)
 
 
+def _is_pair(written: str, match: Match, language: Language) -> bool:
+    """Two numbers that are only said one after the other: 24/7, the winter of 1978/79, 17/18 June."""
+    if years := _YEARS.fullmatch(written):
+        return len(years[2]) == 4 or 0 < (int(years[2]) - int(years[1])) % 100 <= 10
+    days = re.match(r"[0-9/]*\.? (?:de )?(\w+)", text_after(match))
+    month = language.lowered(days[1]) if days and days[1] != "may" else ""
+    return written in ("24/7", "50/50") or month in language.month_numbers.keys() - language.month_words
+
+
 def _slash(match: Match, language: Language) -> str:
     """Between numbers that make no fraction."""
     before = re.search(r"[0-9./]*$", text_before(match, 16))
     after = re.match(r"[0-9/]*", text_after(match, 16))
     assert before and after
     written = f"{before[0]}/{after[0]}"
-    if _YEARS.fullmatch(written) or written in ("24/7", "50/50"):
+    if _is_pair(written, match, language):
         return " "
+    if _PRICE.search(text_before(match, 16)):
+        return language.words["per"]
     if written.count("/") > 1 or re.search("(?<![0-9.])0[0-9]", written):
         return language.words["slash"]
     return language.over(written)

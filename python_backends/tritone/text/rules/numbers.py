@@ -34,6 +34,7 @@ def stages(language: Language) -> list[Stage]:
         *maths.scientific_stages(language),
         *maths.caret_stages(language),
         *ranges.name_stages(language),
+        *amounts.range_stages(language),
         *ranges.stages(language),
         *units.compound_stages(language),
         *maths.fraction_stages(language),
@@ -69,7 +70,7 @@ class _Reader:
         if written.isdigit() and len(written) > 9:
             return None
         if written.isdigit() and written[0] == "0" and len(written) > 1:
-            if len(written) <= 3 and language.is_numbered(match):
+            if len(written) <= 3 and (language.is_numbered(match) or match.string == f"{written}\n"):
                 return language.cardinal(int(written))
             if (
                 written == "00"

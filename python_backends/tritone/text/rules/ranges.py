@@ -10,8 +10,11 @@ from tritone.text.rules import amounts, units
 
 _WAVES = "~〜～"
 _NUMBER = r"[0-9](?:[0-9.,:]{0,22}[0-9])?"
-_ENDING = r"st|nd|rd|th|['’]?s|e|er|\.?[ºª]|h[0-9]{2}"
+_ENDING = r"st|nd|rd|th|['’]?s|e|er|\.?[ºª]|h[0-9]{2}|['’′″\"]"
 _CLOCK = re.compile(r"(?i) ?[ap]\.?m\b")
+# After these a range may fall: 11-1 pm, 300-200 BC.
+_COUNTS_DOWN = re.compile(rf"{_CLOCK.pattern}| (?:bce?\b|b\.c|a\. ?c\.|v\. ?chr|av\. j|p\.n\.e|до н)")
+_LABELS = re.compile(r"(?<![\w-])([A-Z])([0-9]{1,2})-\1([0-9]{1,2})(?![\w-])")
 _HIGH = re.compile(rf"['’$£€¥₹]?[-−]?({_NUMBER})(?![0-9]|-[0-9]|-[a-z]{{1,2}}-)")
 _SUM = re.compile(r"(?: ?[^\s=]{1,3})? ?=")
 _FRACTIONS = re.compile(".{0,2}[¼-¾⅐-⅞]-[0-9¼-¾⅐-⅞].{0,2}|[1-7]/[2-8]-[1-7](?:/[2-8]| .)")
@@ -30,7 +33,7 @@ def stages(language: Language) -> list[Stage]:
     suffix = rf"{_ENDING}| ?(?:{measures}|{period})|\.?(?: de)? {month}|\."
     low_end = re.compile(rf"(?<![-\d.,/:])(?<![A-Za-z])({_NUMBER})({suffix})?$")
     signed_low = re.compile(rf"(?<![\w{READ}])-({_NUMBER})({suffix})?$")
-    dated = re.compile(rf"{month} [0-9]|(?:present|today|now)\b")
+    dated = re.compile(rf"{month} [0-9]|(?:present|today|now|AD|CE)\b")
 
     def dash(match: Match) -> str | None:
         before, mark = text_before(match, 32), match[0].strip()
@@ -40,7 +43,7 @@ def stages(language: Language) -> list[Stage]:
             return language.until(match)
         low = low_end.search(before) or signed_low.search(before)
         if not low:
-            return None
+            return _unnumbered(match, language)
         high = _HIGH.match(match.string, match.end())
         if not high:
             return language.until(match) if mark != "—" and dated.match(match.string, match.end()) else None
@@ -68,17 +71,18 @@ def name_stages(language: Language) -> list[Stage]:
     """Ranges of months and of weekdays: Mon-Fri."""
     if not language.spaced:
         days = rf"[-{_WAVES}](?:(?<=曜.)|(?<=曜日.)|(?<=요일.)|(?<=周..)|(?<=星期..))(?=.曜|.요일|周|星期)"
-        return [Stage(re.compile(f"[-{_WAVES}]"), [Rule(days, language.until)])]
+        rules = [*language.weekday_rules(), Rule(days, language.until)]
+        return [Stage(re.compile(f"[-{_WAVES}]"), rules)]
     months = {name: language.lone_months[number - 1] for name, number in language.month_numbers.items()}
 
     def names(match: Match) -> str | None:
         first, last = language.lowered(match[1]), language.lowered(match[2])
         for known in (language.weekdays, months):
             if first != last and first in known and last in known:
-                return language.join(known[first], language.words["to"], known[last])
+                return language.between_names(known[first], known[last])
         return None
 
-    return [Stage(re.compile(r"[-–] ?[^\W\d]"), [Rule(_NAMES, names)])] * ("to" in language.words)
+    return [Stage(re.compile(r"[-–] ?[^\W\d]"), [Rule(_NAMES, names)])]
 
 
 def _is_range(low: Match, high: Match, dash: Match) -> bool:
@@ -91,7 +95,16 @@ def _is_range(low: Match, high: Match, dash: Match) -> bool:
         return bool(alike or dash[0] in "-–" or dash[0] == " – " or first < second or len(suffix) > 3)
     short_year = len(low[1]) == 4 and len(high[1]) == 2 and first % 100 < second
     rising = first < second or short_year or not (low[1] + high[1]).isdigit()
-    return bool(rising or _CLOCK.match(following) or "-" not in dash[0])
+    return bool(rising or _COUNTS_DOWN.match(following) or "-" not in dash[0])
+
+
+def _unnumbered(dash: Match, language: Language) -> str | None:
+    """After a time zone, or between labels of one series: UTC-5, Q1-Q3."""
+    before, after = text_before(dash, 6), text_after(dash, 5)
+    if re.search(r"(?i)\b(?:gmt|utc)$", before) and after[:1].isdigit():
+        return f" {language.words['minus']}"
+    labels = _LABELS.search(f"{before}-{after}")
+    return language.until(dash) if labels and int(labels[2]) < int(labels[3]) else None
 
 
 def _joins_counted(dash: Match) -> bool:

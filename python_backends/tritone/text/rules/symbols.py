@@ -59,6 +59,7 @@ def stages(language: Language) -> list[Stage]:
         Rule(r" ?(?<![^ ])[:;]-?[()DP](?![^ \n.,!?])", lambda _: ""),
         Rule(r" ?(?:-{1,2}>|=>) ?", lambda _: ", "),
         Rule(rf"(?:[<>]=?|[≤≥]|~(?<![{HANGUL}ぁ-ん].))(?= ?{READ})|(?<= )[<>]=?(?= )", comparison),
+        Rule("∜", lambda _: padded(language.join(language.words["√"], language.words["√"]))),
         Rule("±", lambda _: padded(language.join(language.words["plus"], language.words["minus"]))),
         Rule(r"(?<!=)==?(?!=)", lambda _: padded(language.words["equals"])),
         Rule(f"(?!=)[{''.join(_SIGNS)}%°{_SPOKEN_CURRENCIES}]", sign),

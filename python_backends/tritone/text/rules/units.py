@@ -32,17 +32,12 @@ _PERIODS = table(
     "d = duration-day; wk = duration-week; mo, mth = duration-month; y = duration-year; t = tonne"
 )
 _WORDS = word_set("ha gal mi min mol ms sec cc m2 m3")  # these are units only after digits
-_DURATIONS = {"d": "day", "h": "hour", "m": "minute", "s": "second"}
-_SMALLER = {"d": "h", "h": "m", "m": "s"}
-_PART = r"(d|hrs?|h|mins?|m|secs?|s)"
-_PART_BEFORE, _PART_AFTER = (
-    re.compile(rf"[0-9] ?{_PART},? ?$"),
-    re.compile(rf",? ?[0-9]{{1,2}} ?{_PART}{WORD_END}"),
-)
+_DURATIONS = table("d = duration-day; hrs = duration-hour; m, mins = duration-minute; secs = duration-second")
+_FALLING = ("duration-day", "duration-hour", "duration-minute", "duration-second")
 _DEGREES = re.compile(r"[0-9] ?[°º] ?(?P<minutes>[0-9]{1,2} ?['’′] ?)?$")
 _COUNTING = re.compile(rf"[0-9{READ}](?: ?[^\s/]{{1,16}}){{0,2}} ?$")
 # Inside a sentence, a symbol may have a full stop of its own. So it may before a smaller unit.
-STOP = r"(?:\.(?= [a-zß-ÿа-я]|[,/]| [0-9]{1,2} ?(?:коп|мин|сек|min|gr|hal|oz|in)\b))?"
+STOP = r"(?:\.(?= [a-zß-ÿа-я]|[,/]| [0-9]{1,2} ?(?:коп|к|мин|сек|min|gr|hal|oz|in)\b))?"
 
 
 @cache
@@ -85,15 +80,20 @@ def is_unit(match: Match, language: Language) -> bool:
 
 def compound_stages(language: Language) -> list[Stage]:
     """Durations such as 3h 20m, and angles such as 48° 51' 24" north."""
+    known = {**symbols(language), **_DURATIONS, **language.durations}
+    ranks = {symbol: _FALLING.index(unit) for symbol, unit in known.items() if unit in _FALLING}
+    part = f"({any_of(ranks)})"
+    earlier = re.compile(rf"[0-9] ?{part}\.?,? ?$")
+    later = re.compile(rf",? ?[0-9]{{1,2}} ?{part}{WORD_END}")
 
     def duration(match: Match) -> str | None:
-        letter = match[2][0]
-        before, after = _PART_BEFORE.search(text_before(match, 8)), _PART_AFTER.match(text_after(match, 12))
-        follows = before and _SMALLER.get(before[1][0]) == letter
-        leads = after and _SMALLER.get(letter) == after[1][0] and not match[0].endswith(" m")
+        rank = ranks[match[2]]
+        before, after = earlier.search(text_before(match, 10)), later.match(text_after(match, 12))
+        follows = before and ranks[before[1]] == rank - 1
+        leads = after and ranks[after[1]] == rank + 1 and not match[0].endswith(" m")
         if not (follows or leads):
             return None
-        return language.measure(Amount(int(match[1])), f"duration-{_DURATIONS[letter]}")
+        return language.measure(Amount(int(match[1])), _FALLING[rank]) + "." * bool(match[3] and not leads)
 
     def angle(match: Match) -> str | None:
         degrees = _DEGREES.search(text_before(match, 12))
@@ -109,7 +109,15 @@ def compound_stages(language: Language) -> list[Stage]:
         Rule(rf"""{START}([0-9]{{1,2}})(?:[.,]([0-9]{{1,6}}))? ?(′′|''|[″"”′'’])""", angle),
     ]
     return [
-        Stage(re.compile("[0-9] ?[dhm]"), [Rule(rf"{START}([0-9]{{1,3}}) ?{_PART}{WORD_END}", duration)]),
+        Stage(
+            re.compile(rf"[0-9] ?{part}\.?,? ?[0-9]"),
+            [
+                Rule(
+                    rf"{START}([0-9]{{1,3}}) ?{part}{WORD_END}(?:\.(?= [a-zß-ÿа-я])|(\.)(?= [0-9]))?",
+                    duration,
+                )
+            ],
+        ),
         Stage(re.compile("[°º]"), angles),
     ]
 
