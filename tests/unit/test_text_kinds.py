@@ -77,8 +77,8 @@ READINGS = {
         Am 3. Okt. 1990 => am dritten oktober neunzehnhundertneunzig
         2 Std. 5 Min. lang => zwei stunden fünf minuten lang
         9.00-17.00 => neun uhr bis siebzehn uhr
-        1.50-2.50 € => eins Komma fünf null bis zwei Euro und fünfzig Cent
-        50 T€ => fünfzigtausend Euro
+        1.50-2.50 € => eins komma fünf null bis zwei euro und fünfzig cent
+        50 T€ => fünfzigtausend euro
         Mo-Fr => montag bis freitag
         2 l/100 km => zwei liter pro einhundert kilometer
     """,

@@ -63,6 +63,8 @@ class Russian(Language):
         коп = RUB/100; м³, куб. м = cubic-meter; кв. км = square-kilometer
         кВт·ч, кВт⋅ч = energy-kilowatt-hour
         МВт = megawatt; кГц = kilohertz; МГц = megahertz; ГГц = gigahertz; Мбит = megabit; Гбит = gigabit
+        дм = decimeter; мкм = micrometer; нм = nanometer; см² = square-centimeter; см³ = cubic-centimeter
+        м2 = square-meter; км2 = square-kilometer; м3 = cubic-meter; КБ, Кб = kilobyte; кДж = kilojoule
         мкг = microgram; мс = millisecond; ккал = kilocalorie; м/с² = meter-per-square-second
     """)
     currencies = table("руб, р = RUB; долл = USD")

@@ -23,6 +23,8 @@ _UNITS = table("""
     yr = duration-year; Hz = frequency-hertz; kHz = kilohertz; MHz = megahertz; GHz = gigahertz
     W = power-watt; mW = milliwatt; kW = kilowatt; MW = megawatt; GW = gigawatt; kWh = energy-kilowatt-hour
     V = volt; mA = milliampere; Ω = ohm; kcal = kilocalorie; kJ = kilojoule; hPa = hectopascal
+    Pa = pressure-pascal; atm = atmosphere; cal = energy-calorie; PB = petabyte; in² = square-inch
+    yd² = square-yard; ft³ = cubic-foot; in³ = cubic-inch; yd³ = cubic-yard
     kPa = kilopascal; MPa = megapascal; mbar = millibar; mmHg = millimeter-ofhg; kB, KB = kilobyte
     MB = megabyte; GB = gigabyte; TB = terabyte; kbit = kilobit; Mbit, Mb = megabit; Gbit, Gb = gigabit
     kbps, Kbps = kilobit/duration-second; Mbps, mbps = megabit/duration-second
