@@ -7,11 +7,12 @@ import argparse
 import json
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tritone.cli.bench.workload import sentences
 from tritone.text.languages import code_of
+from tritone.text.normalize import read
 from tritone.text.segments import segments
 
 _TEXTS = Path(__file__).resolve().parents[2] / "tests/support/oracle/texts.json"
@@ -42,20 +43,23 @@ _RUNS = [
 _RUNS += ['1"', "%", "~", "I", "M", "X-", "I. ", "1h ", "1e", "1万", "km/", "a-", "ᵉ", "(", "+1"]
 
 
-def milliseconds(texts: Sequence[str], code: str, rounds: int) -> float:
+def milliseconds(
+    texts: Sequence[str], code: str, rounds: int, work: Callable[[str, str], object] = segments
+) -> float:
     """For each text, in the quickest round. The first round loads the language."""
     times = []
     for _ in range(rounds + 1):
         began = time.process_time()
         for text in texts:
-            segments(text, code)
+            work(text, code)
         times.append(time.process_time() - began)
     return min(times[1:]) * 1000 / len(texts)
 
 
 def growth(run: str, code: str) -> float:
+    """Of the rules alone, since a whole text of such runs may be refused."""
     short, long = (f"a {run * (size // len(run))}" for size in (_SHORT_RUN, _SHORT_RUN * _GROWTH))
-    return milliseconds([long], code, 1) / milliseconds([short], code, 2)
+    return milliseconds([long], code, 2, read) / milliseconds([short], code, 2, read)
 
 
 def main() -> int:
