@@ -77,12 +77,9 @@ def test_japanese_counters_are_romanised_as_they_sound():
     assert romanize("四月、九時、三十分", "ja") == "shi gatsu, ku ji, sanjuppun"
 
 
-@pytest.mark.parametrize(
-    ("text", "language"), [("Hallo", "de"), ("Das ist ein schöner Tag für uns.", "auto")]
-)
-def test_a_language_that_the_vocabulary_lacks_is_refused(checkpoint, text, language):
+def test_a_language_that_the_vocabulary_lacks_is_refused(checkpoint):
     with pytest.raises(InvalidArgumentError, match=r"cannot speak language 'de'.* no \[de\]; it has en"):
-        checkpoint.tokenizer.segments(text, language)
+        checkpoint.tokenizer.segments("Hallo", "de")
 
 
 def test_a_close_call_goes_to_a_language_of_the_checkpoint(checkpoint):

@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 
 from tritone.core.errors import InvalidArgumentError
 from tritone.text import PARAGRAPH_PAUSE, has_speech, pronunciation
+from tritone.text import segments as segmenting
 from tritone.text.incremental import ClauseSplitter
 from tritone.text.languages import LIMITS
 from tritone.text.normalize import read
-from tritone.text.segments import segments
+from tritone.text.segments import in_steps, segments
 
 WORDS = {"zh": "今天很好", "ja": "猫がいる", "ko": "가나다", "ru": "абвж", "ar": "بتثج", "hi": "कखगि"}
 UNBREAKABLE = ["1234567", "-12.75", "$31.05", "14:35", "2027-03-09", "75 km/h", "3/4", "docs.example.org"]
@@ -75,8 +76,27 @@ def test_splitting_without_spaces_or_punctuation(code, words):
     ) == words.count("人12345人")
 
 
+@pytest.mark.parametrize(
+    ("code", "text"),
+    [
+        ("en", "Dr. Lee paid $1,234.56 on March 9, 2027, which seemed rather steep. SQL was to blame. " * 60),
+        ("en", 'Call <say-as interpret-as="digits">12 34</say-as> before the evening ends, please. ' * 200),
+        ("zh", "今天天气很好，我们走了12345步。" * 300),
+    ],
+    ids=["prose", "spans", "unspaced"],
+)
+def test_a_long_paragraph_has_the_same_segments_when_it_is_read_in_slices(code, text, monkeypatch):
+    assert len(list(in_steps(text, code))) > 2
+    sliced = [segment[:4] for segment in segments(text, code, {"SQL": "sequel"})]
+    monkeypatch.setattr(segmenting, "_SLICE", len(text))
+    assert sliced == [segment[:4] for segment in segments(text, code, {"SQL": "sequel"})]
+
+
 def test_cuts_prefer_sentences_then_clauses():
-    found = texts("One two. Three, four five six. End.", fits=lambda reading: len(reading) <= 20)
+    steps = in_steps(
+        "One two. Three, four five six. End.", "en", None, lambda text, _: None if text[20:] else ()
+    )
+    found = [segment.reading for step in steps for segment in step]
     assert found == ["one two.", "three,", "four five six. end."]
 
 
@@ -162,8 +182,10 @@ def test_bad_pronunciations():
         pronunciation.parse(f"a = {'b' * 201}")
     with pytest.raises(InvalidArgumentError, match="10,001 entries"):
         segments("a", "en", {f"w{number}": "x" for number in range(10_001)})
-    with pytest.raises(InvalidArgumentError, match="add over 1,000,000 characters"):
-        segments("a " * 6000, "en", {"a": "b" * 200})
+    with pytest.raises(InvalidArgumentError, match="add over 3,000 characters"):
+        segments("a " * 100, "en", {"a": "b" * 200})
+    with pytest.raises(InvalidArgumentError, match="match at too many places"):
+        segments(f"a{'.' * 199_000}", "en", {f"{'.' * 99}x": "b"})
 
 
 def stretches(pieces, language="en"):
@@ -204,9 +226,16 @@ def test_clauses_do_not_wait_for_ever_for_punctuation():
 
 def test_clauses_detect_their_language():
     clauses = ClauseSplitter("auto")
-    assert clauses.feed("Oui! ") == ""
-    assert clauses.feed("Nous allons commencer la réunion. Et") == "Oui! Nous allons commencer la réunion."
+    clauses.feed("<think>The user wants the meeting to start, so I should say that it does. ")
+    clauses.feed("</think>Nous allons commencer la réunion. Et")
     assert clauses.language == "fr"
+
+
+@pytest.mark.parametrize("sentence", ["Sure, one moment.", "Yes.", "Einen Moment, bitte."])
+def test_a_short_sentence_does_not_wait_for_its_language(sentence):
+    clauses = ClauseSplitter("auto")
+    assert clauses.feed(f"{sentence} ") == sentence
+    assert clauses.language == ("de" if "bitte" in sentence else "en")
 
 
 @settings(max_examples=100)

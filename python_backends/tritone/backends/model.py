@@ -81,7 +81,7 @@ class Request:
         self.inputs = wire.arrays(request.inputs())
         self.parameters: str = request.parameters()  # JSON
         self.direct = wire.is_direct(self.parameters)
-        self._wanted = request.requested_output_names()
+        self.wanted = request.requested_output_names()
         self.arrived = time.monotonic()
         self.sender = request.get_response_sender()
         self._sequence_id, self._flags = request.correlation_id(), request.flags()
@@ -93,7 +93,7 @@ class Request:
 
     def send(self, outputs: Tensors, last: bool = False) -> None:
         """Only a decoupled model has responses before the last."""
-        response, size = wire.response(outputs, self._wanted), sum(each.nbytes for each in outputs.values())
+        response, size = wire.response(outputs, self.wanted), sum(each.nbytes for each in outputs.values())
         if size + _SPARE_SHARED_BYTES > Request.free_shared_bytes:
             wire.reserve(response)
         self.sender.send(response, _FINAL if last else 0)

@@ -1,11 +1,14 @@
-"""Which language a text is in: by its script, and among those written in Latin letters, by py3langid."""
+"""Which language a text is in: by its script, and where that leaves a choice, by py3langid."""
 
+import copy
+import math
 import re
 from collections.abc import Collection
 from functools import cache
 from typing import Any
 
 from tritone.text.characters import HANGUL
+from tritone.text.languages import LIMITS
 
 _LATIN = ["en", "cs", "de", "es", "fr", "hu", "it", "nl", "pl", "pt", "tr"]
 # Each script with the weight of one character. Latin counts least, since every language borrows its names.
@@ -21,30 +24,75 @@ _KANA = re.compile("[\u3041-\u3096\u30a1-\u30fa\uff66-\uff9d]")
 _NOT_PROSE = re.compile(r"<[^<>]{0,100}>|(?:https?://|www\.)[!-~]*")
 _FEWEST_LETTERS = 4
 _SAMPLE, _SAMPLES = 500, 5
-# Priors, in log-likelihood. They decide a text of a word or two, and are nothing to a sentence.
-_ENGLISH, _LIKELY = 3.0, 10.0
+_ENGLISH = (
+    3.0  # a prior, in log-likelihood. It decides a text of a word or two, and is nothing to a sentence.
+)
+_BUILT_IN = {*_LATIN, *_SCRIPTS, "ja"}
 
 
-def detect(text: str, likely: Collection[str] = ()) -> str:
-    """A close call goes to a language that is `likely`, and then to English."""
-    step = max(len(text) // _SAMPLES, _SAMPLE)
-    sample = _NOT_PROSE.sub(" ", "".join(text[at : at + _SAMPLE] for at in range(0, len(text), step)))
-    weights = {name: weight * len(pattern.findall(sample)) for name, (pattern, weight) in _SCRIPTS.items()}
-    script = max(weights, key=weights.__getitem__)
-    if script == "zh" and 10 * _SCRIPTS["zh"][1] * len(_KANA.findall(sample)) >= weights["zh"]:
-        return "ja"
+def detect(text: str, among: Collection[str] = LIMITS) -> str:
+    """One of `among`, and in a close call English. Only a text in none of their scripts gets another."""
+    sample = _sample(text)
+    weights = _weights(sample)
+    others = [code for code in among if code not in _BUILT_IN]
+    if others and len(others) == len(among):
+        return _best(sample, others)
+    if (
+        others
+        and sum(map(str.isalpha, sample)) >= _FEWEST_LETTERS
+        and (best := _best(sample, among)) in others
+    ):
+        return best
+    latin = [code for code in _LATIN if code in among]
+    choices = {"latin": latin, "zh": [code for code in ("zh", "ja") if code in among]}
+    choices |= {script: [script] * (script in among) for script in _SCRIPTS.keys() - choices}
+    # The heaviest of the scripts that can be spoken; and for a text with no letters, any of them.
+    script = max(
+        weights, key=lambda name: (bool(weights[name] and choices[name]), weights[name], choices[name] != [])
+    )
+    if script == "zh":
+        japanese = 10 * _SCRIPTS["zh"][1] * len(_KANA.findall(sample)) >= weights["zh"] > 0
+        return choices["zh"][0] if len(choices["zh"]) == 1 else "ja" if japanese else "zh"
     if script != "latin":
         return script
-    if weights[script] < _FEWEST_LETTERS and (not likely or "en" in likely):
+    if not latin or (weights[script] < _FEWEST_LETTERS and "en" in latin):
         return "en"
-    scores = dict(_identifier().rank(f" {sample.lower()} "))
-    return max(_LATIN, key=lambda code: scores[code] + _ENGLISH * (code == "en") + _LIKELY * (code in likely))
+    return _best(sample, latin)
+
+
+def is_surely_english(text: str) -> bool:
+    """Whether `detect` finds English among any languages that include it."""
+    sample = _sample(text)
+    weights = _weights(sample)
+    if weights.pop("latin") < _FEWEST_LETTERS or any(weights.values()):
+        return False
+    return bool(_identifier().classify(f" {sample.lower()} ")[0] == "en")
+
+
+def _sample(text: str) -> str:
+    step = max(len(text) // _SAMPLES, _SAMPLE)
+    return _NOT_PROSE.sub(" ", "".join(text[at : at + _SAMPLE] for at in range(0, len(text), step)))
+
+
+def _weights(sample: str) -> dict[str, int]:
+    return {name: weight * len(pattern.findall(sample)) for name, (pattern, weight) in _SCRIPTS.items()}
+
+
+def _best(sample: str, codes: Collection[str]) -> str:
+    """A language that py3langid lacks is chosen only if it has no rival."""
+    scores = dict(_among(frozenset(codes)).rank(f" {sample.lower()} ")) if len(codes) > 1 else {}
+    return max(codes, key=lambda code: scores.get(code, -math.inf) + _ENGLISH * (code == "en"))
+
+
+@cache
+def _among(codes: frozenset[str]) -> Any:
+    identifier = copy.copy(_identifier())
+    identifier.set_languages(codes.intersection(identifier.labels) | {"en"})
+    return identifier
 
 
 @cache
 def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
-    identifier.set_languages(_LATIN)
-    return identifier
+    return LanguageIdentifier.from_model_file(MODEL_FILE)

@@ -1,16 +1,19 @@
 """A user's list of words and how to say them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from tritone.core import tensors
-from tritone.core.errors import InvalidArgumentError, quoted
+from tritone.core.errors import InvalidArgumentError, TooLargeError, quoted
 from tritone.text.characters import LETTER, cleaned, lower, unstyled
-from tritone.text.reading import Replacement
+from tritone.text.reading import READ, Replacement
 
 MOST_ENTRIES = 10_000
 LONGEST_WRITTEN, LONGEST_SPOKEN = 100, 200  # characters
-MOST_ADDED = 1_000_000  # characters that a list may add to one text
+# A list may add this many characters to a text, and this many more for each of its own, up to the last.
+ADDED, ADDED_PER_CHARACTER, MOST_ADDED = 2000, 5, 1_000_000
+# Likewise for the tokens at which an entry could still match. Prose has under one for each character.
+_TRIED, _TRIED_PER_CHARACTER = 10_000, 4
 _LONGEST_LISTING = 200_000
 
 
@@ -39,10 +42,17 @@ def parse(listing: str) -> dict[str, str]:
     return entries
 
 
+def most_added(entries: Mapping[str, str], text: str) -> int:
+    """A quick upper bound on the characters that a short list adds to a short text."""
+    plain = lower(_plain(text))
+    return sum(plain.count(lower(_plain(key))) * len(spoken) for key, spoken in entries.items())
+
+
 class Pronunciations:
     """Finds a list's entries in the passages of one text, in time that does not grow with the list."""
 
-    def __init__(self, entries: Mapping[str, str]) -> None:
+    def __init__(self, entries: Mapping[str, str], characters: int = MOST_ADDED) -> None:
+        """`characters` is the length of the text, which sets how much the list may add to it."""
         _check(entries)
         self._exact = {_plain(written): _plain(spoken) for written, spoken in entries.items()}
         # An entry in capitals is an acronym: "US" is not "us".
@@ -50,12 +60,12 @@ class Pronunciations:
         self._beginnings = {
             key[: token.end()] for key in map(lower, self._exact) for token in _TOKEN.finditer(key)
         }
-        self._added = 0
+        self._added, self._most_added = 0, min(ADDED + ADDED_PER_CHARACTER * characters, MOST_ADDED)
 
-    def find(self, text: str) -> list[Replacement]:
-        """Where entries overlap, the first wins, and then the longest."""
-        text = text.replace("’", "'")
-        folded = lower(text)
+    def find(self, text: str, given: Sequence[Replacement] = ()) -> list[Replacement]:
+        """Where entries overlap, what is `given` wins, then the first, and then the longest."""
+        text = _masked(text.replace("’", "'"), given)
+        folded, tries = lower(text), _TRIED + _TRIED_PER_CHARACTER * len(text)
         found: list[Replacement] = []
         ends = [token.end() for token in _TOKEN.finditer(text)]
         for number, start in enumerate([0, *ends]):
@@ -65,16 +75,29 @@ class Pronunciations:
             for end in ends[number : number + LONGEST_WRITTEN]:
                 if folded[start:end] not in self._beginnings:
                     break
+                tries -= 1
                 spoken = self._exact.get(text[start:end], self._any_case.get(folded[start:end]))
                 longest = longest if spoken is None else Replacement(start, end, spoken)
+            if tries < 0:
+                raise TooLargeError(
+                    f"pronunciations begin to match at too many places, as at {quoted(text[start:], 20)}; "
+                    "shorten the entries that repeat a sign or a word"
+                )
             if longest:
                 found.append(longest)
-                self._added += len(longest.words) - (longest.end - start)
-                if self._added > MOST_ADDED:
-                    raise InvalidArgumentError(
-                        f"pronunciations add over {MOST_ADDED:,} characters to the text"
+                self._added += max(len(longest.words) - (longest.end - start), 0)
+                if self._added > self._most_added:
+                    raise TooLargeError(
+                        f"pronunciations add over {self._most_added:,} characters, the limit for this text"
                     )
-        return found
+        return [*found, *given]
+
+
+def _masked(text: str, spans: Sequence[Replacement]) -> str:
+    characters = list(text) if spans else []
+    for start, end, _ in spans:
+        characters[start:end] = READ * (end - start)
+    return "".join(characters) or text
 
 
 def _check(entries: Mapping[str, str]) -> None:

@@ -17,8 +17,8 @@ def count(text: str, model: str, language: str) -> int:
 
         return len(segments(text, language_of(text, language)))
     found = 0
-    for passage, _ in markup.passages(text)[0]:
-        passage, start = passage.strip(), 0
+    for each in markup.passages(text)[0]:
+        passage, start = each.text.strip(), 0
         while start < len(passage):
             start, found = cut(passage, passage, start, limit), found + 1
     return max(found, 1)

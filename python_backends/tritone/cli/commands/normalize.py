@@ -10,7 +10,7 @@ from pathlib import Path
 from tritone.cli import inputs
 from tritone.cli.narration import script
 from tritone.cli.narration.parts import Part
-from tritone.core.errors import InvalidArgumentError
+from tritone.core.errors import InvalidArgumentError, NothingToSayError
 from tritone_client.errors import InvalidArgument, TritoneError
 
 
@@ -77,6 +77,8 @@ def _readings(args: argparse.Namespace, pieces: list[Part], language: str) -> It
             )
             yield from (segment.reading.lower() for segment in segments.segments(part.text, code, listed))
         except InvalidArgumentError as error:
+            if isinstance(error, NothingToSayError) and len(pieces) > 1 and not part.row:
+                continue  # as `speak` does
             if not part.row:
                 raise
             raise InvalidArgument(f"the row on line {part.row.line}: {error}") from None

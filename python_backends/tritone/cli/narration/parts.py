@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from tritone.cli.narration.document import BREAK, Document, has_words
 from tritone.cli.narration.rows import Row
 from tritone.cli.narration.subtitles import Cue
+from tritone.text.resolve import Resolver, is_unfinished
 
 PARAGRAPH_PAUSE = 0.6  # the server's own, which it leaves out after a request's last paragraph
 CHAPTER_PAUSE = 1.5
@@ -57,7 +59,15 @@ def split(document: Document, spoken: Collection[str] = ()) -> list[Part]:
         parts.append(Part(first, CHAPTER_PAUSE if parts else 0, chapter.title))
         for text, continues in rest:
             parts.append(Part(text, 0 if continues else paragraph_pause(parts[-1].text, text), None))
-    return parts
+    return list(_in_context(parts))
+
+
+def _in_context(parts: list[Part]) -> Iterator[Part]:
+    """Each is a request of its own, so it begins with any <voice> or other markup that is still open."""
+    resolver = Resolver()
+    for part in parts:
+        yield part._replace(text=resolver.reopened() + part.text)
+        resolver.resolve(part.text)
 
 
 def paragraph_pause(before: str, after: str) -> float:
@@ -126,8 +136,12 @@ def _pieces(paragraph: str) -> Iterator[str]:
     start = 0
     while len(paragraph) - start > _LONGEST_PARAGRAPH:
         low, high = start + _LONGEST_PARAGRAPH // 3, start + _LONGEST_PARAGRAPH
-        found = (cut.search(paragraph, low, high + 50) for cut in _CUTS)
-        end = next((match.end() for match in found if match and match.end() <= high), high)
+        ends = (match.end() for cut in _CUTS for match in islice(cut.finditer(paragraph, low, high + 50), 8))
+        end = next((end for end in ends if end <= high and not _ends_in_tag(paragraph[start:end])), high)
         yield paragraph[start:end].strip()
         start = end
     yield paragraph[start:].strip()
+
+
+def _ends_in_tag(text: str) -> bool:
+    return "<" in text and is_unfinished(text)

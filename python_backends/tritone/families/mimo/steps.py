@@ -24,6 +24,7 @@ from tritone.serving.engine_rpc.generation import Generation
 from tritone.serving.playback import Playback
 from tritone.serving.stage import Call
 from tritone.serving.steps import SpeechSteps
+from tritone.serving.text_work import in_turns
 from tritone.serving.timeline import Chunk
 from tritone.text.types import Segment
 
@@ -81,7 +82,10 @@ class Steps(SpeechSteps):
     async def split(self, inputs: Tensors) -> list[Segment]:
         if not self._is_tts:
             return [Segment()]
-        return await self._prepare(lambda: segments.segments(self._request.turns[0].text))
+        text = self._request.turns[0].text
+        return (
+            segments.segments(text) if len(text) <= _SHORT_TEXT else await in_turns(segments.in_steps(text))
+        )
 
     async def condition(self) -> None:
         stages, parts, most = self._stages, list[Array](), self._stages.frames(VOICE_SECONDS)

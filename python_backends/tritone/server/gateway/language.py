@@ -1,10 +1,8 @@
 """XTTS splits a short English text at once, but sends one in the language `auto` to another stage."""
 
-from tritone.text.detect import detect
-from tritone.text.languages import LIMITS
+from tritone.text.detect import detect, is_surely_english
 
 _LONGEST = 1000  # characters; a longer text goes to that stage anyway
-_OTHERS = frozenset(LIMITS) - {"en"}
 
 
 def load() -> bool:
@@ -17,5 +15,5 @@ def load() -> bool:
 
 
 def is_short_english(text: str) -> bool:
-    """True only if the server would find the same, whichever languages its checkpoint favours."""
-    return len(text) <= _LONGEST and detect(text, _OTHERS) == "en"
+    """True only if the server would find the same, whichever languages its checkpoint has."""
+    return len(text) <= _LONGEST and "<" not in text and is_surely_english(text)

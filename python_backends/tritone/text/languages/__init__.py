@@ -27,4 +27,7 @@ def code_of(language: str) -> str:
 
 @cache
 def load(code: str) -> "Language":
+    if (base := code.partition("-")[0]) not in LIMITS:
+        return importlib.import_module(f"{__name__}.other").OtherLanguage(base)
+    code = base
     return importlib.import_module(f"{__name__}.{code}").LANGUAGE

@@ -1,16 +1,56 @@
 """xtts_text: normalise, split, tokenise."""
 
+import asyncio
+import json
+
 from tritone.backends.instance import Instance
-from tritone.backends.model import BlockingModel
+from tritone.backends.model import ConcurrentModel, Request
+from tritone.core.errors import InvalidArgumentError
 from tritone.core.tensors import Tensors
 from tritone.families.xtts import segments
+from tritone.families.xtts.splitter import CANCEL, JOB
 from tritone.families.xtts.stages import open_checkpoint
+from tritone.serving.text_work import in_turns
+from tritone.text.types import Segment
 
 
-class TextModel(BlockingModel):
+class TextModel(ConcurrentModel):
     def load(self, instance: Instance) -> None:
         self._tokenizer = open_checkpoint(instance).tokenizer
         self._longest = instance.number("max_characters", 1_000_000)
+        self._jobs: dict[object, asyncio.Future[list[Segment]]] = {}  # long texts, by their calls' names
 
-    def answer(self, inputs: Tensors) -> Tensors:
-        return segments.pack(segments.read(inputs, self._tokenizer, self._longest))
+    async def answer(self, request: Request) -> Tensors:
+        inputs, parameters = request.inputs, json.loads(request.parameters)
+        if CANCEL in parameters:
+            if job := self._jobs.get(parameters[CANCEL]):
+                job.cancel()
+            return segments.pack([Segment()])
+        found = segments.read_short(inputs, self._tokenizer, self._longest)
+        if found is None:
+            found = await self._read_long(inputs, parameters.get(JOB))
+        _check_styles(found, request)
+        return segments.pack(found) if len(found) < 100 else await asyncio.to_thread(segments.pack, found)
+
+    async def _read_long(self, inputs: Tensors, name: object) -> list[Segment]:
+        job = self._jobs[name] = asyncio.ensure_future(
+            in_turns(segments.in_steps(inputs, self._tokenizer, self._longest))
+        )
+        try:
+            return await job
+        finally:
+            self._jobs.pop(name, None)
+
+
+def _check_styles(found: list[Segment], request: Request) -> None:
+    """A caller that does not ask for the voices or the rates, such as the ensemble, would ignore them."""
+    used = {
+        ("voices", "<voice>"): any(segment.voice for segment in found),
+        ("rates", "<prosody rate>"): any(segment.rate != 1 for segment in found),
+    }
+    for output, tag in used:
+        if used[output, tag] and output not in request.wanted:
+            raise InvalidArgumentError(
+                f"text has {tag}, which needs xtts_text's output `{output}`. The ensemble has one voice and "
+                "one speed for a whole text; use xtts, xtts_stream or xtts_live"
+            )
