@@ -62,6 +62,7 @@ def test_pieces_can_be_in_a_new_language(fine_tune):
     [
         ("vi", "Tăng 12,5 🎉 [fr]", "tăng mười hai phẩy năm (fr)"),
         ("vi", "Giá 1.000₫", "giá một nghìn đồng việt nam"),
+        ("vi", "Lạnh -5 độ", "lạnh âm năm độ"),
         ("uk", "- Є 40\n- Ні", "є сорок. ні."),
         ("sw", "Ni 5%", "ni asilimia tano"),
     ],

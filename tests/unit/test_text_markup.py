@@ -52,6 +52,17 @@ SAID = r"""
     It is $5 and $6, or $7 or 8$. => it is five dollars and six dollars, or seven dollars or eight dollars.
     Bees dance [1]. They hum [2][3], sting[4, 5] and fly.[6] Yes【4:0†source】. => bees dance. they hum, sting and fly. yes.
     Bees [cite: 3] hum [[1]](https://a.org/b) too [citation needed]. => bees hum too.
+    Bees hum [Source 1] [2†notes] and fly [^a]. Yes :contentReference[oaicite:0]{index=0}. => bees hum and fly. yes.
+    Bees hum.¹² They sting⁴, fly,<sup>3</sup> and fill 10<sup>6</sup> m². => bees hum. they sting, fly, and fill ten to the power of six square meters.
+    [INST] Hi. [/INST][THINK]Hm, well. So.[/THINK]Hello. => hi. hello.
+    <|channel|>analysis<|message|>Hm. So.<|end|><|start|>assistant<|channel|>final<|message|>Hello. => hello.
+    <function_calls><invoke name="a">B. C.</invoke></function_calls>One moment. => one moment.
+    Hello <smile> there. <excited> we won <gasps>! <details open>Yes</details> => hello there. we won! yes
+    Replace <name> now. <age> is optional. Models emit <think> first. => replace name now. age is optional. models emit think first.
+    So $ a = 1, b = 2 $ and $ n $ give \boxed{42}. => so a equals one, b equals two and n give forty-two.
+    \begin{equation}3x + 2g = -y/z. \end{equation} => three x plus two times g equals minus y divided by z.
+    <say-as interpret-as="ordinal">XLII</say-as> of <say-as interpret-as="fraction">1+1/2</say-as> => forty-second of one and a half
+    <voice language="de-DE">3</voice> <lang lang="fr">3</lang> => drei trois
     Press [1] if x[2] is in [1, 5]. => press (one) if x(two) is in (one, five).
 """
 CASES = [tuple(line.strip().split(" => ")) for line in SAID.strip().splitlines()]
@@ -123,6 +134,12 @@ def test_voices_rates_languages_and_pauses():
         ("Bye.", "", 1, 0),
     ]
     assert "vier tage. so five." in said(SCRIPT)
+
+
+def test_reasoning_that_the_prompt_opened_is_not_spoken():
+    assert said("They want a greeting.\n</think>\n\nHello.") == "hello."
+    assert said("End it so:\n```\n</think>\n```").startswith("end it so:")
+    assert said("Hello </think> there.") == "hello there."
 
 
 def test_a_fenced_block_stays_text():
@@ -199,7 +216,7 @@ def test_escaped_prose_loses_no_word(texts):
 
 
 def letters(text):
-    return "".join(filter(str.isalnum, re.sub("【.*?】", "", text)))
+    return "".join(filter(str.isalnum, re.sub("【.*?】|[¹²⁴]", "", text)))
 
 
 def test_auto_ignores_what_is_hidden_or_has_its_own_language():

@@ -15,9 +15,12 @@ _FRACTION = re.compile(rf"\\[dtc]?frac{_GROUP}{_GROUP}")
 _ROOT = re.compile(rf"\\sqrt(?:\[([34])\])?{_GROUP}")
 _DEGREES = re.compile(r"\^\s*+(?:\\circ|\{\\circ\})")
 _POWER = re.compile(r"\^(?:\{(-?[0-9]+)\}|([0-9]+))")
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_RAISED = str.maketrans("-−0123456789", "⁻⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _COMMAND = re.compile(r"\\([A-Za-z]+|.)", re.S)
-_OPERATOR = re.compile(r"[<>]=?|[=+×÷±≈≤≥≠]|(?<=[\w)²³]) ?- ?(?=[\w(√])")
+_OPERATOR = re.compile(r"[<>]=?|[=+×÷±≈≤≥≠]|-(?= ?[\w(√])")
+_FACTOR = re.compile(r"(?<=[0-9])(?:([dghlmst])|([a-z]))(?![A-Za-z])")  # the first kind would pass for units
+_SLASH = re.compile(r"(?<![0-9])/|/(?![0-9])")
+_BOUNDS = re.compile(rf"(\\(?:sum|prod|int))(?:\\limits)?_{_GROUP}\^{_GROUP}")
 _NESTING = 3
 
 _FORMULA_SIGN = re.compile(r"\\[A-Za-z]|[=^_]")
@@ -31,14 +34,22 @@ def is_formula(text: str) -> bool:
 
 def plain(formula: str) -> str:
     """A command that has no sign is read by its name, as `\\alpha` and `\\sin` are."""
-    text = _DEGREES.sub("°", _LAYOUT.sub(" ", formula.replace("\\\\", ", ").replace("{,}", ",")))
+    text = _FACTOR.sub(lambda match: f"×{match[1]}" if match[1] else f" {match[2]}", formula)
+    text = _BOUNDS.sub(r"\1, \2\3 … \4\5, ", text)
+    if "\\text" not in text and "\\mathrm" not in text:  # which set units, such as km/h
+        text = _SLASH.sub("÷", text)
+    text = _DEGREES.sub("°", _LAYOUT.sub(" ", text.replace("\\\\", ", ").replace("{,}", ",")))
     for _ in range(_NESTING):
         text = _ROOT.sub(_root, _FRACTION.sub(_fraction, text))
-    text = _POWER.sub(lambda match: (match[1] or match[2]).translate(_RAISED), text)
+    text = _POWER.sub(lambda match: raised(match[1] or match[2]), text)
     text = _COMMAND.sub(_command, text).replace("*", "×")
     text = re.sub(r"\^\{([^{}]*+)\}", lambda match: f"^{_bracketed(match[1])}", text)
     text = _OPERATOR.sub(lambda match: f" {match[0].replace('-', '−')} ", re.sub("[{}_]", " ", text))
     return " ".join(text.split())
+
+
+def raised(exponent: str) -> str:
+    return exponent.translate(_RAISED)
 
 
 def _command(match: re.Match[str]) -> str:

@@ -13,7 +13,7 @@ from tritone.core.errors import InvalidArgumentError, quoted
 from tritone.text import limits, markdown
 from tritone.text.characters import cleaned
 from tritone.text.markdown import REMOVED, SENTENCE_END, has_words
-from tritone.text.resolve import HONOURED, Resolver
+from tritone.text.resolve import HONOURED, Resolver, answer
 from tritone.text.tags import NAME, STYLING, TAG, OpenElements, Style, Tag
 
 _Result = TypeVar("_Result")
@@ -26,7 +26,7 @@ _UNTAGGED = 30_000  # characters; enough to get past a model's reasoning
 _STRENGTHS = {"none": 0.0, "x-weak": 0.1, "weak": 0.25, "medium": 0.5, "strong": 0.75, "x-strong": 1.2}
 
 _MARKUP = re.compile(
-    r"[<>\[*_`~#&|\\\n\r\v\f\x85\u2028\u2029【\ue200]|\$[^$]*+\$|^\s*+(?:[-+•◦▪]|[0-9]+[.)])\s"
+    r"[<>\[*_`~#&|\\\n\r\v\f\x85\u2028\u2029【\ue200¹²³⁴-⁹]|\$[^$]*+\$|^\s*+(?:[-+•◦▪]|[0-9]+[.)])\s"
 )
 _LENGTH = re.compile(
     r"""(?:time\s*=\s*["'“”]?([0-9]*\.?[0-9]+) ?(m?s)|strength\s*=\s*["'“”]?([a-z-]+))["'“”]?"""
@@ -69,7 +69,7 @@ def in_steps(text: str) -> _Steps[tuple[list[Passage], float]]:
     if not _MARKUP.search(text):
         return [Passage(" ".join(text.split()), 0.0)] if has_words(text) else [], 0.0
     resolved = []
-    for piece in Resolver().pieces(text):
+    for piece in Resolver().pieces(answer(text)):
         resolved.append(piece)
         yield []
     found, last_pause = yield from _Reader(len(text.encode(errors="replace"))).read("".join(resolved))
@@ -96,7 +96,7 @@ def untagged(text: str) -> str:
     """The words that are in the request's own language, near enough to tell which that is."""
     if "<" not in text:
         return text
-    text, elements, at, own = Resolver().resolve(text[:_UNTAGGED]), OpenElements(), 0, list[str]()
+    text, elements, at, own = Resolver().resolve(answer(text)[:_UNTAGGED]), OpenElements(), 0, list[str]()
     for match in TAG.finditer(text):
         own.append("" if elements.style.language else text[at : match.start()])
         if (tag := Tag.of(match)).name in STYLING:

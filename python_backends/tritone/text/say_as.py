@@ -8,7 +8,7 @@ from functools import partial
 from tritone.text import languages
 from tritone.text.characters import lower, unstyled
 from tritone.text.languages.base import Language
-from tritone.text.languages.notation import value_of
+from tritone.text.languages.notation import ANY_ROMAN, value_of
 from tritone.text.markup import Passage
 from tritone.text.reading import Replacement
 
@@ -16,7 +16,7 @@ _SPELT = {"characters", "character", "spell-out", "letters", "verbatim"}
 _DIGITS = {"digits", "number_digit", "number:digits"}
 _MARKS = {".": "dot", "-": "dash", "_": "underscore", "/": "slash"}
 _WHOLE = re.compile(r"([0-9]{1,12}|[0-9]{1,3}(?:[,. ][0-9]{3}){1,3})(?:\.|[^\W\d_]{1,3})?")
-_ROMAN = re.compile("[IVX]{1,8}")
+_ROMAN = re.compile(ANY_ROMAN)
 _NUMBER = re.compile("[0-9]+")
 _BESIDE_DIGITS = re.compile(r"(?<=[0-9])(?=[^\W\d])|(?<=[^\W\d])(?=[0-9])")
 _CHARACTER = re.compile(r"[^\W\d_][^\w\s\0-\u02ff\u2000-\u33ff]*|\S")  # a letter keeps its vowel signs
@@ -48,6 +48,8 @@ def _said(text: str, kind: str, form: str, language: Language) -> str | None:
         # Only the language's rules know whether the mark in a cardinal's "1.234" is a decimal point.
         whole = _WHOLE.fullmatch(text) if kind == "ordinal" or text.isdigit() else None
         return whole and say(int("".join(_NUMBER.findall(whole[1]))))
+    if kind == "fraction":
+        return text.replace("+", " ")  # SSML writes one and a half as 1+1/2
     if kind == "date":
         return _date(text, "".join(dict.fromkeys(re.findall("[dmy]", form))), language)
     return "beep" if kind in ("expletive", "bleep") else None

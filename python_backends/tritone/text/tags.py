@@ -17,10 +17,12 @@ _RATES = {"x-slow": 0.5, "slow": 0.75, "medium": 1.0, "default": 1.0, "fast": 1.
 _RATE = re.compile(r"([-+]?)([0-9]*\.?[0-9]+) ?(%?)")
 
 NAME = r"[A-Za-z][A-Za-z0-9_:-]{0,40}+"
-# The first attribute must have a value, so that "a<b and c>d" is no tag. No part can cross another `<`.
+_FLAG = "(?:open|disabled|checked|controls|hidden|autoplay|selected|required)"  # HTML's, which take no value
+# Any other first attribute must have a value, so that "a<b and c>d" is no tag. No part can cross a `<`.
 TAG = re.compile(
     rf"<(?P<closes>/)?(?P<name>{NAME})"
-    rf"""(?P<attributes>\s++{NAME}\s*+=(?:"[^"<]*+"|'[^'<]*+'|[^<>])*+|\s*+/|(?<=[<](?i:break))\s[^<>]*+|)\s*+>"""
+    rf"""(?P<attributes>\s++(?:{NAME}\s*+=|{_FLAG}\b)(?:"[^"<]*+"|'[^'<]*+'|[^<>])*+"""
+    r"""|\s*+/|(?<=[<](?i:break))\s[^<>]*+|)\s*+>"""
 )
 _ATTRIBUTE = re.compile(
     rf"""(?<![\w:-])({NAME})\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|[“”„]([^“”„]*+)[“”]|([^\s/]++))"""
@@ -83,6 +85,7 @@ class OpenElements:
         if len(self._stack) == MAX_DEPTH:
             raise TooLargeError(f"SSML is nested over the limit of {MAX_DEPTH} deep; close each <{tag.name}>")
         given = tag.attributes()
+        given.setdefault("xml:lang", given.get("lang") or given.get("language", ""))  # HTML's and Google's
         given = {name: given[name] for name in STYLING[tag.name] if given.get(name)}
         for name, value in given.items():
             if len(value) > _LONGEST_VALUE:

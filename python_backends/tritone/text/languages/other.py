@@ -29,6 +29,7 @@ class OtherLanguage(Language):
             rf"(?:{decimal}(?P<fraction>[0-9]++))?(?: ?(?P<after>%|{sign}(?![0-9])))?"
         )
         rules = [
+            Rule(r"(?<![^ (])[-−](?=[0-9])", lambda _: self._minus()),
             Rule(amount, self._amount),
             Rule(r"[\[\]{}]", lambda match: "(" if match[0] in "[{" else ")"),  # "[fr]" is a control token
             Rule(rf"[^\w\s{READ}]|_", _unless_symbol),
@@ -70,6 +71,10 @@ class OtherLanguage(Language):
         """The word between the digits of 1.5, or a pause."""
         words = self._spelt(1.5) if self._rules else []
         return words[1] if len(words) == 3 else ","
+
+    def _minus(self) -> str | None:
+        words = self._spelt(-1) if self._rules else []
+        return words[0] if words[1:] and words[1:] == self._spelt(1) else None
 
     def _amount(self, match: Match) -> str:
         digits, fraction = re.sub("[^0-9]", "", match["whole"]), match["fraction"] or ""
