@@ -1,6 +1,7 @@
 """SSML through every entry model, the gateway and the command."""
 
 import io
+import threading
 
 import numpy as np
 import pytest
@@ -37,6 +38,26 @@ def test_whole_streamed_and_in_pieces(client, expected):
     assert snr(joined(client.stream(TEXT, **FIXED)), expected) > 60
     pieces = [TEXT[at : at + 5] for at in range(0, len(TEXT), 5)]
     assert snr(joined(client.stream(pieces, **FIXED)), expected) > 60
+
+
+def test_words_keep_their_written_form_across_voices_and_rates(client):
+    audio = client.speak(TEXT, word_timestamps=True, **FIXED)
+    assert " ".join(word.text for word in audio.words) == "Who is there? The WWW. Let me in. At 3."
+    slow = audio.segments[2]
+    assert all(slow.start <= word.start <= word.end <= slow.end + 1e-6 for word in audio.words[5:8])
+
+
+def test_auto_speaks_a_short_sentence_before_more_text_comes(client):
+    heard = threading.Event()
+
+    def pieces():
+        yield "Sure, one moment. "
+        assert heard.wait(60)
+        yield "One venti caramel macchiato."
+
+    chunks = [heard.set() or chunk for chunk in client.stream(pieces(), language="auto", **FIXED)]
+    parts = [client.speak(text, **FIXED) for text in ("Sure, one moment.", "One venti caramel macchiato.")]
+    assert snr(joined(chunks), joined(parts)) > 60
 
 
 def test_a_rate_multiplies_the_speed(client):

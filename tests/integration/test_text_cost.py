@@ -14,18 +14,14 @@ from tritone_client import Client, TooLarge, TritoneError
 pytestmark = pytest.mark.long
 
 SHORT = {"max_tokens": 4, "seed": 1}
-BREAK = 'a<break time="30s"/>'
 DOTS = {"text": f"a{'.' * 199_000}", "pronunciations": {f"{'.' * 99}x": "b"}}
 REFUSED = {
-    "pauses": {"text": BREAK * 150},
-    "pauses, to the ensemble": {"text": BREAK * 150, "model": "xtts_ensemble"},
     "dots": DOTS,
     "expansion": {"text": "a " * 350, "pronunciations": {"a": "777777777 " * 20}},
     "paragraphs": {"text": "a\n\n" * 30_000},
     "paragraphs, to the ensemble": {"text": "a\n\n" * 30_000, "model": "xtts_ensemble"},
 }
 SERVED = {
-    "the most pauses": {"text": BREAK * 20},
     "the most paragraphs, to the ensemble": {"text": "a\n\n" * 500, "model": "xtts_ensemble"},
 }
 

@@ -47,7 +47,7 @@ def test_streams(client, expected, model):
 
 
 def test_chinese_has_a_word_for_each_character(client):
-    words = client.speak("你好，25个。", **TIMED | {"language": "zh"}).words
+    words = client.speak("你好，25个。", **TIMED).words  # the test checkpoint has no tag but English's
     assert [word.text for word in words] == ["你", "好，", "25", "个。"]
 
 

@@ -41,7 +41,7 @@ async def test_a_failure_that_no_one_waited_for_does_not_reach_the_next_caller(c
         return dict.fromkeys(outputs, np.ones(1))
 
     stages, inputs = (
-        Stages(checkpoint, None, None, conditioning, None, None, None),
+        Stages(checkpoint, None, conditioning, None, None, None),
         {"voice": tensors.of_strings(["a"])},
     )
     first = asyncio.create_task(stages.steps(inputs, live=True).condition())

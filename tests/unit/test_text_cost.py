@@ -5,16 +5,18 @@ import contextlib
 import itertools
 import sys
 import threading
+from functools import partial
 
+import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tritone.core import tensors
-from tritone.core.errors import CancelledError, InvalidArgumentError, TooLargeError
+from tritone.core.errors import InvalidArgumentError, TooLargeError
 from tritone.families.mimo import segments as mimo
 from tritone.families.xtts import segments as xtts
-from tritone.families.xtts.splitter import CANCEL, JOB, LONG_CALLS, Splitter
+from tritone.families.xtts.splitter import Splitter
 from tritone.serving import text_work
 from tritone.serving.segmenter import IncrementalSegmenter
 from tritone.text.incremental import ClauseSplitter
@@ -32,7 +34,7 @@ ENTRIES = st.tuples(
     ),
     st.sampled_from(["", "b", "b " * 100, "777777777 " * 20]),
 )
-SIZE = 3000
+SIZE = 4500
 PROSE = "The harbour was quiet that morning, and the boats lay still. "
 
 
@@ -69,8 +71,7 @@ def test_cost_is_in_proportion_to_size(family, unit, entries):
 
     cost(100)  # loads the rules
     found, lines = cost(SIZE)
-    assert len(found) < 500 + SIZE / 10
-    assert sum(each.pause_before + each.pause for each in found) <= 600 + SIZE / 10
+    assert len(found) <= 1000 + SIZE / 10
     assert sum(len(each.reading) for each in found) <= 5000 + 13 * SIZE
     assert lines < 300 * SIZE
 
@@ -106,7 +107,7 @@ def test_a_long_text_is_read_in_small_steps(text):
     assert len(list(itertools.islice(in_steps(text, "en"), 25))) == 25
 
 
-async def test_pauses_in_pieces_add_up():
+async def test_voices_in_pieces_add_up():
     class Steps:
         inputs, languages = {}, ()
 
@@ -114,9 +115,9 @@ async def test_pauses_in_pieces_add_up():
             return segments(tensors.string(inputs, "text"), "en")
 
     segmenter = IncrementalSegmenter(Steps())
-    with pytest.raises(TooLargeError, match="s of pauses"):
-        for _ in range(25):
-            await segmenter.feed('<break time="30s"/>Again. ', last=False)
+    with pytest.raises(TooLargeError, match="over 64 voices"):
+        for number in range(70):
+            await segmenter.feed(f'<voice name="{number}">Again.</voice> ', last=False)
 
 
 async def test_long_work_lets_short_work_by_and_stops_when_it_is_cancelled(monkeypatch):
@@ -135,43 +136,21 @@ async def test_long_work_lets_short_work_by_and_stops_when_it_is_cancelled(monke
     assert list(map(next, counts)) == [count + 1 for count in stopped]
 
 
-class Stage:
-    """Two instances of xtts_text, which take the calls in turn and never finish a long text."""
-
-    def __init__(self):
-        self.jobs, self._turns, self.texts = [{}, {}], itertools.count(), []
-
-    async def __call__(self, inputs, outputs, parameters=None):
-        jobs, parameters = self.jobs[next(self._turns) % 2], parameters or {}
-        self.texts.append(tensors.string(inputs, "text"))
-        if JOB in parameters:
-            await jobs.setdefault(parameters[JOB], asyncio.Event()).wait()
-            raise CancelledError
-        if job := jobs.pop(parameters.get(CANCEL), None):
-            job.set()
-        return tensors.pick(xtts.pack([Segment("a", tokens=xtts.np.int32([1]))]), outputs)
-
-
 def request(text, **others):
     return {name: tensors.of_strings([value]) for name, value in {"text": text, **others}.items()}
 
 
-async def test_the_stage_is_told_when_a_long_text_s_caller_has_gone(checkpoint):
-    splitter = Splitter(checkpoint.tokenizer, stage := Stage(), stage, 400)
-    callers = [asyncio.create_task(splitter.split(request(PROSE * 100))) for _ in range(20)]
-    async with asyncio.timeout(20):
-        while sum(map(len, stage.jobs)) < LONG_CALLS:
-            await asyncio.sleep(0)
-        assert await splitter.split(request("Guten Tag.", language="de"))
-        for caller in callers:
-            caller.cancel()
-        while any(stage.jobs):
-            await asyncio.sleep(0.01)
-    assert sum(len(text) > 1000 for text in stage.texts) == LONG_CALLS
+async def test_each_text_is_read_where_it_holds_up_no_shorter_one(checkpoint):
+    sent = []
 
+    async def stage(lane, inputs, outputs):
+        sent.append(lane)
+        return tensors.pick(xtts.pack([Segment("a", tokens=np.int32([1]))]), outputs)
 
-async def test_a_short_text_that_expands_greatly_leaves_the_event_loop(checkpoint):
-    splitter = Splitter(checkpoint.tokenizer, stage := Stage(), stage, 400)
+    splitter = Splitter(checkpoint.tokenizer, partial(stage, "short"), partial(stage, "long"), 400)
     await splitter.split(request("I like SQL.", pronunciations="SQL = sequel"))
+    assert sent == []
     await splitter.split(request("A " * 300, pronunciations=f"a = {'b ' * 99}"))
-    assert stage.texts == ["A " * 300]
+    await splitter.split(request("Guten Tag.", language="de"))
+    await splitter.split(request(PROSE * 100))
+    assert sent == ["short", "short", "long"]

@@ -6,6 +6,7 @@ A call carries a name in a request parameter, and a second call asks the stage t
 import asyncio
 import contextlib
 import json
+import random
 import secrets
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 
@@ -14,7 +15,7 @@ from tritone.core.tensors import Tensors
 from tritone.serving.stage import Call
 
 _NAME, _ABANDON = "call_name", "abandon_call"
-_REPEAT_SECONDS = 0.1
+_REPEAT_SECONDS = 0.2  # at most; messages that kept in step could each reach the wrong instance for ever
 
 
 class AbandonableCall:
@@ -52,7 +53,7 @@ class AbandonableCall:
         while not answer.done():
             with contextlib.suppress(TritoneError):
                 await self._control(self._placeholder, [], {_ABANDON: name})
-            await asyncio.wait([answer], timeout=_REPEAT_SECONDS)
+            await asyncio.wait([answer], timeout=random.uniform(0, _REPEAT_SECONDS))
 
 
 class OpenCalls:

@@ -28,7 +28,7 @@ class IncrementalSegmenter:
         self._wordless: list[str] = []  # markup and space, which wait for the words after them
         self._open_tags = ""  # at the start of that
         self._started = self._spoken = self._paused = False
-        self._pauses, self._size, self._voices = 0.0, 0, set[str]()  # of the whole speech, for its limits
+        self._voices = set[str]()  # of the whole speech
         self.closing_pause = 0.0  # from a <break> that came after the last segment was returned
 
     async def feed(self, piece: str, last: bool) -> list[Segment]:
@@ -58,7 +58,8 @@ class IncrementalSegmenter:
         if self._spoken and not (self._paused or segments[0].pause_before):
             segments[0] = segments[0]._replace(pause_before=_opening_pause(text))
         self._spoken, self._paused = True, segments[-1].pause > 0
-        self._count(segments)
+        self._voices.update(segment.voice for segment in segments)
+        limits.check_voices(self._voices)
         return segments
 
     def _cut(self, piece: str, last: bool) -> str:
@@ -80,14 +81,6 @@ class IncrementalSegmenter:
         if self._clauses.language in self._steps.languages:  # for `auto`, as detected so far
             given["language"] = tensors.of_strings([self._clauses.language])
         return await self._steps.split(self._steps.inputs | given)
-
-    def _count(self, segments: list[Segment]) -> None:
-        for segment in segments:
-            self._pauses += segment.pause_before + segment.pause
-            self._size += len(segment.written.encode())
-            self._voices.add(segment.voice)
-        limits.check_pauses(self._pauses, self._size)
-        limits.check_voices(self._voices)
 
 
 def _opening_pause(text: str) -> float:

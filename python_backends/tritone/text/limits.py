@@ -5,8 +5,7 @@ from collections.abc import Set
 from tritone.core.errors import TooLargeError
 
 MAX_VOICES = 64
-PASSAGES, BYTES_PER_PASSAGE = 500, 20
-PAUSE_SECONDS, BYTES_PER_PAUSE_SECOND = 600, 10
+PASSAGES, BYTES_PER_PASSAGE = 1000, 10
 READING, READING_PER_CHARACTER = 5000, 12  # characters; a table of long numbers comes to 9 for each
 
 
@@ -16,14 +15,6 @@ def check_passages(count: int, size: int) -> None:
         raise TooLargeError(
             f"text has too many short paragraphs, breaks or changes of voice; the limit is {PASSAGES}, "
             f"and one more for every {BYTES_PER_PASSAGE} bytes that are spoken"
-        )
-
-
-def check_pauses(seconds: float, size: int) -> None:
-    if seconds > PAUSE_SECONDS + size / BYTES_PER_PAUSE_SECOND:
-        raise TooLargeError(
-            f"text has {seconds:,.0f} s of pauses; the limit is {PAUSE_SECONDS} s, "
-            f"and one more for every {BYTES_PER_PAUSE_SECOND} bytes that are spoken"
         )
 
 

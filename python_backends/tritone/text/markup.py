@@ -75,7 +75,6 @@ def in_steps(text: str) -> _Steps[tuple[list[Passage], float]]:
     found, last_pause = yield from _Reader(len(text.encode(errors="replace"))).read("".join(resolved))
     size = sum(len(passage.text.encode(errors="replace")) for passage in found)
     limits.check_passages(len(found), size)
-    limits.check_pauses(sum(passage.pause_before for passage in found) + last_pause, size)
     limits.check_voices({passage.style.voice for passage in found})
     return found, last_pause
 

@@ -14,6 +14,7 @@ from tritone.text.types import Segment
 INPUTS = ("text", "language", "pronunciations")
 OUTPUTS = ("text_tokens", "text_lengths", "segments", "segment_text", "pauses")
 STYLES = ("voices", "rates")
+EMPTY = {"text": tensors.of_strings([""])}
 
 
 def in_steps(inputs: Tensors, tokenizer: Tokenizer, longest: int | None = None) -> Iterator[list[Segment]]:

@@ -34,17 +34,17 @@ class Stages:
         self,
         checkpoint: Checkpoint,
         text: Call,
-        long_text: Call,
         conditioning: Call,
         engine: EngineClient,
         vocoder: Call,
         latents: Call,
         long_cloning: Call | None = None,
+        long_text: Call | None = None,
     ) -> None:
-        """`long_cloning` also calls the conditioning stage. It keeps `conditioning` free for quick calls."""
+        """`long_cloning` and `long_text` keep `conditioning` and `text` free for quick calls."""
         self.config, self.tokenizer = checkpoint.config, checkpoint.tokenizer
         self.sample_rate = self.config.sample_rate
-        self.splitter = Splitter(self.tokenizer, text, long_text, self.config.max_text_tokens)
+        self.splitter = Splitter(self.tokenizer, text, long_text or text, self.config.max_text_tokens)
         self.conditioning, self.engine = conditioning, engine
         self.vocoder, self.aligner = WindowClient(vocoder), AlignmentClient(latents)
         self._long_cloning = long_cloning or conditioning

@@ -1,15 +1,15 @@
 """xtts_text: normalise, split, tokenise."""
 
 import asyncio
-import json
+from functools import partial
 
 from tritone.backends.instance import Instance
 from tritone.backends.model import ConcurrentModel, Request
 from tritone.core.errors import InvalidArgumentError
 from tritone.core.tensors import Tensors
 from tritone.families.xtts import segments
-from tritone.families.xtts.splitter import CANCEL, JOB
 from tritone.families.xtts.stages import open_checkpoint
+from tritone.serving.abandonment import OpenCalls
 from tritone.serving.text_work import in_turns
 from tritone.text.types import Segment
 
@@ -18,28 +18,17 @@ class TextModel(ConcurrentModel):
     def load(self, instance: Instance) -> None:
         self._tokenizer = open_checkpoint(instance).tokenizer
         self._longest = instance.number("max_characters", 1_000_000)
-        self._jobs: dict[object, asyncio.Future[list[Segment]]] = {}  # long texts, by their calls' names
+        self._calls = OpenCalls()
 
     async def answer(self, request: Request) -> Tensors:
-        inputs, parameters = request.inputs, json.loads(request.parameters)
-        if CANCEL in parameters:
-            if job := self._jobs.get(parameters[CANCEL]):
-                job.cancel()
-            return segments.pack([Segment()])
-        found = segments.read_short(inputs, self._tokenizer, self._longest)
+        return await self._calls.answer(request.parameters, partial(self._outputs, request))
+
+    async def _outputs(self, request: Request) -> Tensors:
+        found = segments.read_short(request.inputs, self._tokenizer, self._longest)
         if found is None:
-            found = await self._read_long(inputs, parameters.get(JOB))
+            found = await in_turns(segments.in_steps(request.inputs, self._tokenizer, self._longest))
         _check_styles(found, request)
         return segments.pack(found) if len(found) < 100 else await asyncio.to_thread(segments.pack, found)
-
-    async def _read_long(self, inputs: Tensors, name: object) -> list[Segment]:
-        job = self._jobs[name] = asyncio.ensure_future(
-            in_turns(segments.in_steps(inputs, self._tokenizer, self._longest))
-        )
-        try:
-            return await job
-        finally:
-            self._jobs.pop(name, None)
 
 
 def _check_styles(found: list[Segment], request: Request) -> None:
