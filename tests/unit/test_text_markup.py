@@ -208,11 +208,15 @@ def test_bad_ssml_is_refused_by_name(text, message):
 
 
 @settings(max_examples=60)
-@given(st.lists(st.sampled_from([text for text, _ in CASES if not re.search(r"[$\\]", text)]), min_size=1))
+@given(st.lists(st.sampled_from([text for text, _ in CASES]), min_size=1))
 def test_escaped_prose_loses_no_word(texts):
     prose = " ".join(texts)
     written = " ".join(segment.written for segment in segments(markup.escape(prose), "en"))
     assert letters(written) == letters(prose)
+
+
+def test_a_document_s_code_is_no_formula():
+    assert said(markup.escape("echo $a$ x[1]")).count("dollar") == 2
 
 
 def letters(text):

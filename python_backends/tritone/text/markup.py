@@ -13,7 +13,7 @@ from tritone.core.errors import InvalidArgumentError, quoted
 from tritone.text import limits, markdown
 from tritone.text.characters import cleaned
 from tritone.text.markdown import REMOVED, SENTENCE_END, has_words
-from tritone.text.resolve import HONOURED, Resolver, answer
+from tritone.text.resolve import HONOURED, Resolver, answer, as_text
 from tritone.text.tags import NAME, STYLING, TAG, OpenElements, Style, Tag
 
 _Result = TypeVar("_Result")
@@ -80,8 +80,8 @@ def in_steps(text: str) -> _Steps[tuple[list[Passage], float]]:
 
 
 def escape(prose: str) -> str:
-    """Prose in a form in which none of it is taken for a tag, an entity, a link or a citation."""
-    return html.escape(prose, quote=False).replace("[", "&#91;")
+    """Prose in a form in which none of it is taken for a tag, an entity, a link, a citation or a formula."""
+    return as_text(html.escape(prose, quote=False))
 
 
 def has_speech(text: str) -> bool:
