@@ -1,10 +1,8 @@
 """Which languages a checkpoint speaks, and which of them `auto` chooses."""
 
-import json
-import shutil
-
 import pytest
 
+from support.fine_tune import with_tags
 from tritone.core.errors import InvalidArgumentError
 from tritone.families.xtts.checkpoint import Checkpoint
 from tritone.text.detect import detect, is_surely_english
@@ -21,15 +19,10 @@ def nano():
 
 
 @pytest.fixture(scope="module")
-def fine_tune(nano, tmp_path_factory):
+def fine_tune(tmp_path_factory):
     """The tokenizer of nano with more tags, and their ids."""
-    folder = shutil.copytree(nano.files.vocab.parent, tmp_path_factory.mktemp("fine-tune") / "model")
-    vocab = json.loads((folder / "vocab.json").read_text(encoding="utf-8"))
-    ids = vocab["model"]["vocab"]
-    for tag, token in zip(("[vi]", "[pt]", "[pt-br]", "[qq]"), list(ids)[-4:], strict=True):
-        ids[tag] = ids.pop(token)
-    vocab["model"]["merges"] = []
-    (folder / "vocab.json").write_text(json.dumps(vocab), encoding="utf-8")
+    folder = tmp_path_factory.mktemp("fine-tune") / "model"
+    ids = with_tags(folder, "[vi]", "[pt]", "[pt-br]", "[qq]")
     return Checkpoint(str(folder)).tokenizer, ids
 
 

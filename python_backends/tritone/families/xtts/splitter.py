@@ -3,6 +3,7 @@
 import re
 
 from tritone.core import tensors
+from tritone.core.errors import TritoneError
 from tritone.core.tensors import Tensors
 from tritone.families.xtts import segments
 from tritone.families.xtts.checkpoint.tokenizer import Tokenizer
@@ -12,6 +13,7 @@ from tritone.text.types import Segment
 _LONG_TEXT = 4000  # bytes
 # The `xtts_text` of an older model repository lacks the outputs for these, so they are asked for only then.
 _STYLED = re.compile(rb"(?i)<(?:voice|prosody)\s")
+_NO_SUCH_OUTPUT = "unexpected inference output"  # Triton's words
 
 
 class Splitter:
@@ -27,6 +29,13 @@ class Splitter:
         english = ("language" not in given or given["language"][0] == b"en") and b"xml:lang" not in text
         if english and (found := segments.read_short(given, self._tokenizer)):
             return found
-        wanted = segments.OUTPUTS + segments.STYLES * bool(_STYLED.search(text))
         call = self._stage if len(text) <= _LONG_TEXT else self._long_stage
-        return segments.unpack(await call(given, wanted), self._max_tokens)
+        if _STYLED.search(text):
+            try:
+                return segments.unpack(
+                    await call(given, segments.OUTPUTS + segments.STYLES), self._max_tokens
+                )
+            except TritoneError as error:
+                if _NO_SUCH_OUTPUT not in str(error):
+                    raise
+        return segments.unpack(await call(given, segments.OUTPUTS), self._max_tokens)
