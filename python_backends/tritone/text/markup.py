@@ -60,7 +60,7 @@ def passages(text: str) -> tuple[list[Passage], float]:
         try:
             next(steps)
         except StopIteration as done:
-            return done.value  # type: ignore[no-any-return]
+            return done.value
 
 
 def in_steps(text: str) -> _Steps[tuple[list[Passage], float]]:

@@ -87,12 +87,10 @@ def _date(text: str, order: str, language: Language) -> str | None:
         given["y"] += 2000 if given["y"] < 50 else 1900
     if len(given) == 3:
         return f"{given['y']}-{given['m']:02}-{given['d']:02}" if 1000 <= given["y"] < 3000 else None
+    if order == "y":
+        return language.year(given["y"])
     if "m" not in given:
-        return (
-            {"y": language.year, "d": partial(_ordinal, language)}[order](given[order])
-            if len(order) == 1
-            else None
-        )
+        return _ordinal(language, given["d"]) if order == "d" else None
     from babel.dates import format_skeleton
 
     # As the language writes it out, such as "9. März", which its rules read. 2000 has a 29 February.
@@ -101,8 +99,6 @@ def _date(text: str, order: str, language: Language) -> str | None:
         day = date(given.get("y", 2000), given["m"], given.get("d", 1))
     except ValueError:
         return None
-    return (
-        language.months[day.month - 1]
-        if order == "m"
-        else format_skeleton(skeleton, day, locale=language.locale)
-    )
+    if order == "m":
+        return language.lone_months[day.month - 1]
+    return format_skeleton(skeleton, day, locale=language.locale)

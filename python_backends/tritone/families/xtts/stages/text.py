@@ -41,5 +41,5 @@ def _check_styles(found: list[Segment], request: Request) -> None:
         if used[output, tag] and output not in request.wanted:
             raise InvalidArgumentError(
                 f"text has {tag}, which needs the output `{output}` in xtts_text's config.pbtxt. "
-                "The ensemble has one voice and one speed for a whole text; use xtts, xtts_stream or xtts_live"
+                "The ensemble has one voice and one speed for a text; use xtts, xtts_stream or xtts_live"
             )
