@@ -1,5 +1,6 @@
 """Whatever a document's markup, all its prose is spoken, at a cost in proportion to its size."""
 
+import html
 import itertools
 import random
 import sys
@@ -32,6 +33,7 @@ PROSE += [
     "<nav> @",
     "* * *",
 ]
+PROSE += ["@ $@$ `@` @.", "@ <speak> <voice> <desc> @.", "@ <tool_call> @."]
 PROSE += ["## Chapter 1", "## II", "# @", "### @ @", "Contents", "17", "[Illustration: @]", "@[1]", "[1] @."]
 MARKDOWN = [
     "- @\n  - @",
@@ -112,6 +114,46 @@ def test_so_is_one_in_a_row_or_a_subtitle(tmp_path, name):
     form = {"a.csv": "text\n%s", "a.jsonl": '{"text": "%s"}', "a.srt": "0:01,0 --> 0:02,0\n%s"}[name]
     found = preview(tmp_path / name, form % "Use <script> or <think> in the <break room> now.")
     assert found.words == "use script or think in the break room now"
+
+
+SSML = '<sub alias="a">b</sub><voice name="c">d</voice><think>e</think><break time="1s"/>'
+
+
+@pytest.mark.parametrize(
+    ("kind", "content"),
+    [
+        *((kind, f"`{SSML}`") for kind in ("txt", "md")),
+        *((kind, html.escape(SSML)) for kind in KINDS),
+        ("md", SSML.replace("<", "\\<")),
+        ("html", f"<code>{html.escape(SSML)}</code>"),
+        ("epub", f"<pre><![CDATA[{SSML}]]></pre>"),
+    ],
+    ids=lambda value: value[:8],
+)
+def test_ssml_that_is_escaped_or_set_as_code_stays_text(tmp_path, kind, content):
+    found = preview(tmp_path / f"a.{kind}", epub_of([content]) if kind == "epub" else content)
+    assert found.words == (
+        "sub alias equals a b sub voice name equals c d voice think e think break time equals one second"
+    )
+
+
+@pytest.mark.parametrize("signs", ["```", "~~~ verse"])
+def test_prose_that_looks_like_a_fence_opens_none(tmp_path, signs):
+    found = preview(tmp_path / "a.html", f"<p>Up.</p><p>{signs}</p><p>On.</p><hr/><p>Down.</p>")
+    assert found.words.replace(" verse", "") == "up on down"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.md", "<think>\nWell.\n\nHm.\n</think>\n\nYes.", "reasoning left out: 4"),
+        ("a.txt", "Yes.\n\n[THINK] Well." + "\n\nHm." * 400, "all after [THINK], which is never closed"),
+    ],
+    ids=["md", "txt"],
+)
+def test_reasoning_is_left_out_and_named(tmp_path, name, content, message):
+    found = preview(tmp_path / name, content)
+    assert found.words == "yes" and found.messages[0].endswith(message)
 
 
 def work(path, content):

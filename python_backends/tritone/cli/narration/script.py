@@ -9,6 +9,7 @@ from tritone.cli.narration import parts, plain, rows, subtitles
 from tritone.cli.narration.document import Document
 from tritone.cli.narration.messages import log
 from tritone.cli.narration.parts import Part
+from tritone.text.resolve import Resolver
 from tritone_client.errors import InvalidArgument
 
 
@@ -56,7 +57,12 @@ def load(text: str | None, file: Path | None, encoding: str | None, footnotes: b
 
 def _of_book(document: Document, footnotes: bool) -> Script:
     document = document if footnotes else document.without_footnotes()
-    return Script(document, parts.split(document))
+    pieces = parts.split(document)
+    if pieces:
+        (resolver := Resolver()).resolve(pieces[-1].text)  # each part begins with what is still open
+        if resolver.hides:
+            document.left_out.append(f"Left out: all after {resolver.reopened()}, which is never closed")
+    return Script(document, pieces)
 
 
 def _of_subtitles(content: str) -> Script:

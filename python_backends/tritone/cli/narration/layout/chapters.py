@@ -9,12 +9,12 @@ from tritone.cli.narration.document import BREAK, HEADING, ITEM, Chapter, Footno
 from tritone.cli.narration.layout import guess, headings
 from tritone.cli.narration.layout.blocks import Block, runs_on
 from tritone.cli.narration.layout.headings import Number
-from tritone.text.markup import escape
 
 SCENE_BREAK = '<break time="1.2s"/>'  # between a paragraph's pause and a chapter's
 _ORNAMENT = re.compile(r"(?:[*#~⁂§•·◆◇◊❦❧☙✦✧❖★☆※＊⁎∗○●■□]\s*+)++|(?:[-–—_=+─━]\s*+){3,}+")
 _TAG = re.compile(r"</?[a-z][^<>]*+>")
 _ITALIC = re.compile(r"(?<!\w)_([^_]++)_(?!\w)")  # as plain text writes it
+_SERVERS_MARKUP = re.compile(r"[\[`]|~(?=~~)")  # it would take these for links, citations or code
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f]")
 _UNSPACED = "[\u3001-\u30ff\u3400-\u9fff\uff01-\uff1f]"  # Chinese and Japanese
 _WRAP_WITHOUT_SPACE = re.compile(rf"(?<={_UNSPACED})\n(?={_UNSPACED})")
@@ -81,8 +81,8 @@ def _is_scene_break(before: Block, ornament: Block, after: Block) -> bool:
 
 def _paragraph(block: Block, number: Number | None, is_plain: bool) -> str:
     text = headings.spoken(block.text, number)
-    if not is_plain:  # the server would take some brackets for links
-        text = _WRAP_WITHOUT_SPACE.sub("", text).replace("[", escape("["))
+    if not is_plain:
+        text = _SERVERS_MARKUP.sub(lambda sign: f"&#{ord(sign[0])};", _WRAP_WITHOUT_SPACE.sub("", text))
     text = one_line(text) if block.level or not is_plain else text
     text = (HEADING if block.level else ITEM if block.is_item else "") + text
     return Footnote(text) if block.is_note else text

@@ -18,6 +18,7 @@ _DEEPEST = 24  # lists and quotations inside each other; a list counts twice
 _SIGNS = "\n*_`[<>|~&\\"
 _NOTE = "\1"
 _NOTE_LABEL = re.compile(r"^( {0,3})\[\^[^\[\]\s]++\]:[ \t]*+", re.M)
+_REASONING = re.compile(r"\s*+<(think|thinking)>(?! ).*?</\1>", re.S)  # opens a language model's saved answer
 _END_TAG = re.compile(r"</([a-zA-Z][\w:.-]*+)|(-->)")
 _UNSEEN = {"script", "style", "title", "template", "textarea", "nav", "svg", "math", "case", "pre"}
 _NAMED_IF_BARE = (_UNSEEN | tree.VOID) - {"math", "br", "wbr", "break"}
@@ -31,6 +32,9 @@ def read_markdown(text: str) -> Document:
     left_out = LeftOut()
     fields, text = front_matter.split(text.replace(_NOTE, ""))
     left_out["Front matter fields"] += len(fields.keys() - {"title", "author", "lang", "language"})
+    if reasoning := _REASONING.match(text):
+        left_out["Words of a language model's reasoning"] += len(reasoning[0].split())
+        text = "\n" * reasoning[0].count("\n") + text[reasoning.end() :]
     text = _NOTE_LABEL.sub(rf"\1- {_NOTE}", apparatus.without_line_numbers(text, left_out))
     parser = _parser()
     last_ends = {(found[1] or found[2]).lower(): found.start() for found in _END_TAG.finditer(text)}
