@@ -75,13 +75,17 @@ def test_each_day_of_the_year(code):
 
 
 def test_each_roman_numeral(code):
-    for number in range(1, 4000):
-        reading = said(CHAPTERS[code].format(roman(number)), code)
+    numbers, chapter = range(1, 4000), CHAPTERS[code].format
+    # One long text is read much sooner than thousands of short ones.
+    readings = said("; ".join(chapter(roman(number)) for number in numbers), code).split(";")
+    for number, reading in zip(numbers, readings, strict=True):
         if code in ORDINAL_CHAPTERS or (code == "pt" and number <= 10):
-            ordinal = num2words(number, lang=code, to="ordinal", **ORDINAL_CHAPTERS.get(code, {}))
-            expected = CHAPTERS[code].format(ordinal.replace("dicott", "diciott")).lower()
-        elif code in ("de", "en"):  # where such digits would be a year
-            expected = CHAPTERS[code].format(num2words(number, lang=code)).lower()
+            words = num2words(number, lang=code, to="ordinal", **ORDINAL_CHAPTERS.get(code, {}))
+        elif code == "hu":
+            words = languages.load(code).ordinal(number)
         else:
-            expected = said(CHAPTERS[code].format(number), code)
+            words = (
+                languages.load(code).cardinal(number).replace("两", "二")
+            )  # which counts, and never numbers
+        expected = chapter(words.replace("dicott", "diciott")).lower()
         assert letters(reading) == letters(expected), roman(number)

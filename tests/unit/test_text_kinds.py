@@ -195,8 +195,6 @@ SAME = [
     *[("$30M", "$30m"), ("10^6", "10⁶"), ("3h 20m", "3 h 20 min"), ("½", "1/2"), ("N° 12", "№ 12")],
     *[("48° 51′ 24″", "48° 51' 24\""), ("05 kg", "5 kg")],
 ]
-# These kinds of case are settled before the rules see a text.
-MARKUP = ("unknown tags are spoken", "LaTeX dollars read as money", "note marks are spoken")
 
 
 def said(text, language):
@@ -221,8 +219,6 @@ def test_misreadings_found_in_real_text():
     if not path.exists():
         pytest.skip(f"the cases are not at {path}")
     for case in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
-        if case["kind"] in MARKUP:
-            continue
         reading = " ".join(re.sub(r"[^\w/]", " ", said(case["text"], case["language"])).split())
         assert all(any(choice in reading for choice in wanted.split("|")) for wanted in case["says"]), reading
         assert not any(unwanted in reading for unwanted in case.get("never", [])), reading
