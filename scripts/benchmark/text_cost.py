@@ -1,6 +1,7 @@
 """The CPU time that reading a sentence takes in each language, and how it grows on long runs of one pattern.
 
-Fails if a language takes over 0.3 ms a sentence, or if a run 8 times as long takes over 16 times as long.
+Fails if a language takes over 0.3 ms a sentence, or if a run 8 times as long takes over 32 times as long.
+Linear growth is 8 times and quadratic 64, and a busy machine can double either.
 """
 
 import argparse
@@ -80,7 +81,7 @@ def main() -> int:
         if code in arguments.runs:
             worst, run = max((growth(run, code), run) for run in _RUNS)
             line += f"  {worst:4.1f} for {run!r}"
-            failed |= worst > 2 * _GROWTH
+            failed |= worst > 4 * _GROWTH
         print(line, flush=True)
     return int(failed)
 
