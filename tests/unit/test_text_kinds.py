@@ -94,7 +94,7 @@ READINGS = {
     "fr": """
         le 1 000e visiteur => le millième visiteur
         Mᵐᵉ Roux => madame roux
-        1 pomme, 1 homme => une pomme, un homme
+        1 pomme, 1 homme, 21 pommes => une pomme, un homme, vingt et une pommes
         le 1 sept. au soir => le premier septembre au soir
         les 17/18 juin => les dix-sept dix-huit juin
         9h-17h => neuf heures à dix-sept heures

@@ -22,7 +22,7 @@ _ENDING = r"(?:i?[eè]me|[èe]?re|er|nde?|de|e)s?\b"
 _FEMININE = """
     tion sion té ance ence ette elle ille ure onne enne ine ise ose euse ée ie ue ade nde ière che sse ce
     te pe ve fois nuit maison saison raison chanson leçon voix fleur erreur couleur sœur mère femme page
-    image plage chambre table école salle lettre fenêtre ligne cuillère phrase banane orange pizza
+    image plage chambre table école salle lettre fenêtre ligne cuillère phrase banane orange pizza pomme
     gomme somme guerre pierre terre histoire victoire poire clé clef dent robe chaise fraise église valise
     dame lame gamme larme ferme forme règle étoile huile cause pause course bourse épaule balle barre gare
     guitare forêt souris brebis croix noix peau loi offre œuvre montre rencontre affaire paire"""
@@ -77,7 +77,6 @@ class French(Language):
     agreement = (
         (rf"\w*{any_of(_MASCULINE.split())}s?|étés?", {}),
         (rf"\w*{any_of(_FEMININE.split())}s?|(?:main|part|mer|fin|mort|eau)s?", before_feminine),
-        ("pomme", before_feminine),  # singular only: the parity test holds "21 pommes" to the reference's ids
     )
     not_nouns = word_set("reste donne contre entre cette elle une")
     before_names = word_set("M. MM. Pr Pr. St Ste st.")
