@@ -16,7 +16,7 @@ from websockets.sync.client import connect
 
 from support import eventually, metric, recording
 from support.gateway import FIXED, SPEECH, TEXT, VOICES, gateway_to, pcm
-from tritone.server.gateway import app, errors
+from tritone.server.gateway import app, errors, json_limit
 from tritone.server.gateway.service import Service
 from tritone.server.gateway.settings import Settings
 from tritone_client import Busy
@@ -129,6 +129,19 @@ def test_the_limit_on_a_body(gateway, web):
     with connect(gateway.socket_url, proxy=None) as websocket:
         websocket.send(" " * (LIMIT + 1))
         eventually(lambda: websocket.close_code == 1009)
+
+
+def test_the_limit_on_values_in_json(server):
+    crowded = {"ignored": [[]] * json_limit.MAX_VALUES}
+    with gateway_to(server.address.grpc_url) as gateway, caller(gateway) as web:
+        refused = web.post(SPEECH, json={"input": TEXT, **FIXED, **crowded})
+        assert refused.status_code == 413 and "200,000 values" in refused.text
+        with connect(gateway.socket_url) as websocket:
+            say(websocket, "session.config", **crowded)
+            assert json.loads(websocket.recv())["status"] == 413
+        for size in (1 << 20, 3_000_000):  # the body is passed on in pieces of 1 MiB
+            body = json.dumps({"input": TEXT, **FIXED, "ignored": '[{,:"' * 100_000}).ljust(size)
+            assert web.post(SPEECH, content=body, headers=JSON).status_code == 200
 
 
 def test_busy_is_429_although_it_is_a_kind_of_unavailable():

@@ -1,4 +1,4 @@
-"""What every request passes through: access, the body's limit, and cancellation when its caller leaves."""
+"""What every request passes through: access, the body's limits, and cancellation when its caller leaves."""
 
 import asyncio
 from collections.abc import Awaitable
@@ -8,11 +8,12 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tritone.server.gateway import access, errors, page
+from tritone.server.gateway import access, errors, json_limit, page
 from tritone.server.gateway.service import Service
 from tritone_client import TooLarge, Unavailable
 
 _OPEN = {"/health", *page.FILES}
+_PIECE_BYTES = 1 << 20
 
 
 class Guard:
@@ -62,12 +63,23 @@ class Guard:
             raise HTTPException(
                 408, "the request's body did not come in time", {"Connection": "close"}
             ) from None
-        return bytes(body)
+        whole = bytes(body)
+        if not request.headers.get("content-type", "").lower().startswith("multipart/"):
+            json_limit.check(whole)
+        return whole
 
     async def _answer(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
-        replay = asyncio.Queue[Message]()
-        replay.put_nowait({"type": "http.request", "body": body})
-        timed_out, answered = asyncio.Event(), False
+        timed_out, answered, start = asyncio.Event(), False, 0
+
+        async def replay() -> Message:
+            """In pieces, between which other requests go on, since a form can be slow to parse."""
+            nonlocal start
+            if start > len(body):
+                await asyncio.Future()  # until it is cancelled
+            elif start:
+                await asyncio.sleep(0)
+            piece, start = body[start : start + _PIECE_BYTES], start + _PIECE_BYTES
+            return {"type": "http.request", "body": piece, "more_body": start <= len(body)}
 
         async def send_with_timeout(message: Message) -> None:
             nonlocal answered
@@ -83,7 +95,7 @@ class Guard:
             if answered:
                 await timed_out.wait()
 
-        await first_of(self._app(scope, replay.get, send_with_timeout), disconnected(), timed_out.wait())
+        await first_of(self._app(scope, replay, send_with_timeout), disconnected(), timed_out.wait())
 
 
 async def first_of(*jobs: Awaitable[object]) -> None:

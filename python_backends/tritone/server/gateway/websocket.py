@@ -11,7 +11,7 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from tritone.server.gateway import errors, words
+from tritone.server.gateway import errors, json_limit, words
 from tritone.server.gateway.encoding import Kind
 from tritone.server.gateway.fields import SpeechFields
 from tritone.server.gateway.guard import first_of
@@ -115,6 +115,7 @@ class _Session:
             raw = await self._inbox.get()
         self._unread -= len(raw) + _MESSAGE_OVERHEAD
         await asyncio.sleep(0)  # a backlog must not keep the loop from other callers
+        json_limit.check(raw)
         if (message := _Message.model_validate_json(raw)).type == "session.close":
             raise _Closed
         return message, raw
