@@ -31,12 +31,15 @@ _LABELS = {
     "Exceeds maximum queue size": errors.Busy,
 }
 _ORIGIN = re.compile(r"^(in ensemble '[^']*', |\[request id: [^]]*\] )+")  # which Triton may put first
+_DEAD_PROCESS = re.compile(r"(Failed to process the request.*)?Stub process .*is not healthy")
 
 
 def of_message(
     message: str, otherwise: type[errors.TritoneError] = errors.TritoneError
 ) -> errors.TritoneError:
     cause = _ORIGIN.sub("", message)
+    if _DEAD_PROCESS.match(cause):  # Triton calls this an internal error
+        return errors.Unavailable(message)
     return next((kind for label, kind in _LABELS.items() if cause.startswith(label)), otherwise)(message)
 
 

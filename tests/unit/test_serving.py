@@ -158,3 +158,13 @@ def test_an_errors_kind_survives_the_wire_whatever_its_words(kind):
     error = getattr(errors, f"{kind}Error")("'not found: text has nothing to say' is busy")
     assert type(errors.from_labelled(error.labelled())).__name__ == f"{kind}Error"
     assert type(_failures.of_message(f"in ensemble 'e', {error.labelled()}")).__name__ == kind
+
+
+@pytest.mark.parametrize("origin", ["", "in ensemble 'xtts_ensemble', "])
+def test_a_dead_process_is_unavailable_to_any_caller(origin):
+    message = (
+        "Failed to process the request(s) for model instance 'xtts_gpt_0_0', "
+        "message: Stub process 'xtts_gpt_0_0' is not healthy."
+    )
+    assert type(_failures.of_message(origin + message)).__name__ == "Unavailable"
+    assert type(_failures.of_message(f"{origin}internal error: {message}")).__name__ == "TritoneError"
