@@ -12,7 +12,7 @@ from tritone.families.xtts.checkpoint import Checkpoint
 from tritone.families.xtts.model import gpt
 from tritone.nn.layers import Layers, attend_whole
 
-_BATCH = 16
+BATCH = 16
 
 Head = tuple[int, int]  # a layer, and a head in it
 
@@ -40,7 +40,7 @@ class LatentExtractor:
     def __call__(self, voice: Array, prompts: list[list[int]], tokens: list[Array]) -> list[Array]:
         """The latents that each sequence of tokens would have been sampled from."""
         generated = [Generated(0, prompt, audio) for prompt, audio in zip(prompts, tokens, strict=True)]
-        batches = (generated[start : start + _BATCH] for start in range(0, len(generated), _BATCH))
+        batches = (generated[start : start + BATCH] for start in range(0, len(generated), BATCH))
         return [latents for batch in batches for latents in self._latents(voice, batch)]
 
     @torch.inference_mode()

@@ -3,20 +3,22 @@
 import numpy as np
 
 from tritone.backends import wire
+from tritone.backends.device import DeviceModel
 from tritone.backends.instance import Instance
-from tritone.backends.model import BlockingModel
+from tritone.backends.model import Request
 from tritone.core import tensors
 from tritone.core.errors import InvalidArgumentError
 from tritone.core.tensors import Array, Tensors
 from tritone.families.xtts import alignment_heads
 from tritone.families.xtts.aligner import Aligner
-from tritone.families.xtts.model.latents import Generated, LatentExtractor
+from tritone.families.xtts.model.latents import BATCH, Generated, LatentExtractor
 from tritone.families.xtts.prompts import Prompts
 from tritone.families.xtts.stages import open_checkpoint
 
 
-class LatentsModel(BlockingModel):
+class LatentsModel(DeviceModel):
     def load(self, instance: Instance) -> None:
+        super().load(instance)
         checkpoint = open_checkpoint(instance)
         self._config = checkpoint.config
         self._prompts = Prompts(checkpoint)
@@ -31,10 +33,14 @@ class LatentsModel(BlockingModel):
             heads=alignment_heads.named(instance.parameter("alignment_heads"), checkpoint) or None,
         )
 
-    def answer(self, inputs: Tensors) -> Tensors:
-        if tensors.flag(inputs, "align"):
-            return self._alignment(inputs)
-        return {"latents": np.concatenate(self._extract(*self._read(inputs)))}
+    async def answer(self, request: Request) -> Tensors:
+        if tensors.flag(request.inputs, "align"):
+            return await self.on_device(self._alignment, request.inputs)
+        (voice, prompts, tokens), latents = self._read(request.inputs), list[Array]()
+        for start in range(0, len(prompts), BATCH):  # other requests have their turns in between
+            batch = slice(start, start + BATCH)
+            latents += await self.on_device(self._extract, voice, prompts[batch], tokens[batch])
+        return {"latents": np.concatenate(latents)}
 
     def _alignment(self, inputs: Tensors) -> Tensors:
         """`gpt_cond_latent` can hold several voices end to end, so that one call serves many requests."""
