@@ -253,16 +253,30 @@ def test_errors(client, pieces, options, kind, cause):
         ({}, {"speed": 2.0}, "only a sequence's first request can set speed"),
         ({}, {"listen": True}, "another request was getting the audio"),
         ({"text": "All.", "last": True, "listen": False}, {"text": "More."}, "after the last piece"),
+        ({"text": "All.", "listen": False, "end": True}, None, "end the text with last"),
+        ({"text": "All.", "listen": False}, None, "end the text with last"),
         ({}, {"start": True, "text": "Again."}, "the same id"),
     ],
 )
 def test_requests_out_of_order(server, first, second, cause):
     with raw_stream(server, 8) as (send, answers):
         send(start=True, **first)
-        send(**second)
-        send(end=True)
+        if second:
+            send(**second)
+        if "end" not in first:
+            send(end=True)
     [error] = (answer for answer in answers.queue if isinstance(answer, Exception))
     assert cause in str(error)
+
+
+def test_the_turn_that_is_open_at_the_sequences_end_gets_all_the_rest(server):
+    with raw_stream(server, 10) as (send, answers):
+        send(start=True, listen=False, max_tokens=1)
+        send(listen=True)
+        send('Go.<break time="25s"/>' * 4, end=True)
+    results = [answer for answer in answers.queue if answer.as_numpy("audio") is not None]
+    assert sum(len(result.as_numpy("audio")) for result in results) > 100 * 24_000
+    assert all(result.as_numpy("more") is None for result in results)
 
 
 def test_a_silent_caller_is_dropped_and_ours_is_not(server, client, monkeypatch):

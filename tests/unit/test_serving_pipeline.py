@@ -6,11 +6,13 @@ import types
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from support.fakes import engines, settle, until
 from tritone.core import tensors
 from tritone.core.errors import InvalidArgumentError, NothingToSayError, TooLargeError
-from tritone.serving import pace, pipeline, playback, timeline
+from tritone.serving import allowance, pace, pipeline, playback, timeline
 from tritone.serving.playback import Playback, Urgency, fixed_chunk_size
 from tritone.serving.steps import SpeechSteps
 from tritone.serving.streaming_text import StreamingTextSession
@@ -96,7 +98,7 @@ async def test_only_a_few_segments_are_in_the_engine_and_the_playing_one_ranks_f
 async def test_a_job_has_one_voice_and_a_decoder_knows_its_segment():
     class Voiced(Steps):
         async def split(self, inputs):
-            return [Segment("2", voice=name, rate=rate) for rate, name in enumerate("aabaaa")]
+            return [Segment("2", voice=name, rate=rate) for rate, name in enumerate("aabaaa", 1)]
 
         def job(self, segments):
             jobs.append("".join(segment.voice for segment in segments))
@@ -112,7 +114,7 @@ async def test_a_job_has_one_voice_and_a_decoder_knows_its_segment():
         steps.segments_per_job = 2
         await collect(pipeline.speak(steps))
     assert jobs == ["aa", "b", "aa", "a"]
-    assert rates == [job.seed[0] for job in fake.added] == list(range(6))
+    assert rates == [job.seed[0] + 1 for job in fake.added] == list(range(1, 7))
 
 
 async def test_a_slow_reader_holds_the_work_back():
@@ -227,3 +229,56 @@ def test_deadlines_follow_playback(clock):
     assert (second.deadline, third.deadline) == (1007, 1009)
     assert playing(live=False).job_deadline == (1002, False)
     assert playing(priority=2).job_deadline == (1120, False)
+
+
+@pytest.mark.parametrize("live", [False, True])
+async def test_audio_ends_at_the_requests_limit_unless_it_is_taken_in_turns(live):
+    async with engines() as (client, [fake], _):
+        steps, heard = Steps(client, "60 " * 9, live), []
+        steps.allowance.most_seconds = 2
+        with pytest.raises(TooLargeError, match="limit of 2 s"):
+            async for chunk in pipeline.speak(steps):
+                heard.append(chunk)
+        assert 180 <= len(audio(heard)) <= 200
+        await until(lambda: not fake.jobs)
+        steps = Steps(client, "60 " * 9, live)
+        steps.allowance.most_seconds, steps.allowance.applies = 2, False
+        assert len(audio(await collect(pipeline.speak(steps)))) == 540
+
+
+async def test_a_text_that_is_sure_to_be_too_long_never_reaches_the_engine():
+    async with engines() as (client, [fake], _):
+        steps = Steps(client, "60 " * 30)
+        steps.allowance.most_seconds = 2
+        with pytest.raises(TooLargeError, match="limit of 2 s"):
+            await anext(pipeline.speak(steps))
+        await settle()
+    assert not fake.added
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 30), st.sampled_from([0, 0.6, 30])), min_size=1, max_size=6),
+    st.sampled_from([1, 100, 3000]),
+)
+def test_no_small_request_gets_much_audio_however_it_is_cut(pieces, forced):
+    """Each piece is some segments with one pause. `forced` is the samples that min_tokens gives each."""
+
+    class Forced(Steps):
+        def least_seconds(self, segment):
+            return forced / RATE
+
+        async def decode(self, generation, playback):
+            yield Chunk(np.ones(forced, np.float32), ends_segment=True)
+
+    async def run():
+        async with engines() as (client, _, _):
+            with pipeline.Utterance(Forced(client)) as utterance, contextlib.suppress(TooLargeError):
+                for number, (count, pause) in enumerate(pieces, 1):
+                    utterance.add([Segment("1", "1", pause)] * count, last=number == len(pieces))
+                return sum(len(chunk.audio) for chunk in await collect(utterance.chunks())) / RATE
+        return 0
+
+    asked = sum(count * (pause + forced / RATE) for count, pause in pieces)
+    seconds = asyncio.run(run())
+    assert seconds <= allowance.SPARE_SECONDS + sum(count for count, _ in pieces)
+    assert seconds == pytest.approx(asked) or asked > allowance.SPARE_SECONDS

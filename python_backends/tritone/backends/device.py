@@ -1,7 +1,7 @@
 """A stage that answers many requests at once, while a thread of its own runs the GPU work."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, ClassVar, TypeVar
 
@@ -12,6 +12,7 @@ from tritone.core import tensors
 Result = TypeVar("Result")
 
 _DEFAULT_DUE_SECONDS = 2.0
+_SLACK_PER_SECOND = 0.3  # of audio; an entry model gives its own long requests about as much
 
 
 class _WatchedThreads(ThreadPoolExecutor):
@@ -45,3 +46,11 @@ class DeviceModel(ConcurrentModel):
 def deadline(request: Request) -> float:
     """When the caller needs the answer, by the input `due`, in `time.monotonic` seconds."""
     return request.arrived + tensors.real(request.inputs, "due", _DEFAULT_DUE_SECONDS, -1e9, 1e9)
+
+
+def deadlines(request: Request, lengths: Iterable[float]) -> Iterator[float]:
+    """For each piece of an answer, given their seconds. Without `due`, a long answer yields to short ones."""
+    due, slack = deadline(request), _SLACK_PER_SECOND * ("due" not in request.inputs)
+    for seconds in lengths:
+        yield due
+        due += slack * seconds

@@ -37,6 +37,8 @@ class _Speech:
         self._session = StreamingTextSession(steps, max_characters)
         self._chunks = self._session.utterance.chunks()
         self._in_turns = not tensors.flag(steps.inputs, "listen", True)
+        self._turn_samples = 0.0  # that the request which is getting the audio may still get
+        steps.allowance.applies = not self._in_turns
         self._outcome: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._sender: asyncio.Task[Tensors] | None = None
         self._idle_timer: asyncio.TimerHandle | None = None
@@ -47,7 +49,9 @@ class _Speech:
             reader = asyncio.create_task(self._read())
             try:
                 self.take(request, ends)
-                audio = None if self._in_turns else self.listen(request, math.inf)
+                audio = None if self._in_turns else self.listen(request)
+                if ends:
+                    self.end()
                 await self._outcome
                 return await audio if audio else {}
             finally:
@@ -59,17 +63,27 @@ class _Speech:
     def take(self, request: Request, ends: bool) -> None:
         if tensors.flag(request.inputs, "stop"):
             raise CancelledError("the caller stopped the speech")
-        self._reset_idle_timer(self._in_turns or not ends)
+        self._reset_idle_timer(not ends)
         self._session.write(
             tensors.string(request.inputs, "text"), ends or tensors.flag(request.inputs, "last")
         )
 
-    def listen(self, request: Request, seconds: float) -> asyncio.Task[Tensors]:
-        """Send chunks until `seconds` of audio have gone or the speech is over. The task returns the last."""
+    def listen(self, request: Request) -> asyncio.Task[Tensors]:
+        """Send chunks until the turn or the speech is over. The task returns the last."""
         if self._sender and not self._sender.done():
             raise InvalidArgumentError("listen came while another request was getting the audio")
-        self._sender = asyncio.create_task(self._send(request, seconds * self._steps.sample_rate))
+        self._turn_samples = _TURN_SECONDS * self._steps.sample_rate if self._in_turns else math.inf
+        self._sender = asyncio.create_task(self._send(request))
         return self._sender
+
+    def end(self) -> None:
+        """No further request can come, so the one that is getting the audio gets all the rest."""
+        if not self._sender or self._sender.done():
+            raise InvalidArgumentError(
+                "sequence_end came while no request was listening, so the audio has no way out; "
+                "end the text with last, and the sequence once the audio is over"
+            )
+        self._turn_samples, self._steps.allowance.applies = math.inf, True
 
     def fail(self, error: Exception) -> None:
         if not self._outcome.done():
@@ -89,12 +103,13 @@ class _Speech:
         except Exception as error:
             self.fail(error)
 
-    async def _send(self, request: Request, samples: float) -> Tensors:
+    async def _send(self, request: Request) -> Tensors:
         try:
             async for chunk in self._chunks:
                 if len(chunk.audio) or chunk.times:
                     outputs = response(chunk, self._steps, self._timer)
-                    if (samples := samples - len(chunk.audio)) <= 0:
+                    self._turn_samples -= len(chunk.audio)
+                    if self._turn_samples <= 0:
                         return outputs | {"more": np.array([True])}
                     request.send(outputs)
         except Exception as error:
@@ -122,11 +137,13 @@ class LiveModel(SpeechModel):
             if extra := sorted(request.inputs.keys() - _PIECE_INPUTS):
                 raise InvalidArgumentError(f"only a sequence's first request can set {', '.join(extra)}")
             speech.take(request, ends)
-            if not tensors.flag(request.inputs, "listen"):
-                return {}
-            turn = speech.listen(request, math.inf if ends else _TURN_SECONDS)
+            turn = speech.listen(request) if tensors.flag(request.inputs, "listen") else None
+            if ends:
+                speech.end()
         except TritoneError as error:
             speech.fail(error)
+            return {}
+        if not turn:
             return {}
         try:
             await asyncio.wait([turn])

@@ -25,12 +25,17 @@ class SpeechModel(EntryModel):
         super().load(instance)
         self._stages, self._speech_metrics = self.connect(instance), SpeechMetrics(self.metrics)
         self._unreported = SpeechMetrics(Metrics())
+        self._most_seconds = instance.number(
+            "max_output_seconds", tensors.MAX_SAMPLES // self._stages.sample_rate
+        )
 
     @contextlib.contextmanager
     def admitted(self, request: Request, live: bool) -> Iterator[tuple[SpeechSteps, RequestTimer]]:
         metrics = self._unreported if PROBE in request.parameters else self._speech_metrics
         with self.admission, RequestTimer(metrics) as timer:
-            yield self._stages.steps(request.inputs, live), timer
+            steps = self._stages.steps(request.inputs, live)
+            steps.allowance.most_seconds = self._most_seconds
+            yield steps, timer
 
     def speak(
         self, steps: SpeechSteps, timer: RequestTimer

@@ -15,6 +15,7 @@ Tensors = dict[str, Array]
 # Far above any real activation, and far enough below float16's largest number.
 LARGEST_ACTIVATION = 1000
 MAX_SAMPLES = 500_000_000  # a gRPC message holds at most 2 GiB
+MAX_SEQUENCES = 4096  # in one call to a stage; that many segments of prose make more than MAX_SAMPLES
 
 
 def string(tensors: Tensors, name: str, default: str = "", longest: int | None = None) -> str:
@@ -91,11 +92,18 @@ def pieces(tensors: Tensors, name: str, lengths_name: str, longest: int) -> list
     return np.split(array, np.cumsum(lengths)[:-1])
 
 
+def sequences(tensors: Tensors, name: str, lengths_name: str, longest: int) -> list[Array]:
+    """As `pieces`, where each is work for a stage."""
+    if (count := len(tensors.get(lengths_name, ()))) > MAX_SEQUENCES:
+        raise TooLargeError(f"{name} has {count:,} segments; the limit for one call is {MAX_SEQUENCES:,}")
+    return pieces(tensors, name, lengths_name, longest)
+
+
 def token_sequences(tensors: Tensors, name: str, lengths_name: str, longest: int, vocab: int) -> list[Array]:
-    sequences = pieces(tensors, name, lengths_name, longest)
+    found = sequences(tensors, name, lengths_name, longest)
     if tensors[name].min() < 0 or tensors[name].max() >= vocab:
         raise InvalidArgumentError(f"{name} must hold ids from 0 to {vocab - 1}")
-    return sequences
+    return found
 
 
 def lengths_of(sequences: Iterable[Array]) -> Array:

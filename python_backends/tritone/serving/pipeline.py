@@ -43,6 +43,7 @@ class Utterance:
 
     def add(self, segments: list[Segment], last: bool, closing_pause: float = 0) -> None:
         """Speak these after any that were added before. `closing_pause` follows the `last` of them."""
+        self._steps.allowance.plan(segments, self._steps.least_seconds)
         self._segments.extend(segments)
         self._complete, self._closing_pause = last, silence(closing_pause, self._steps.sample_rate)
         self._added.set()
@@ -53,15 +54,20 @@ class Utterance:
             async with contextlib.aclosing(playing.decoder) as decoder:
                 chunk = await (playing.prefetch or anext(decoder))
                 while not chunk.ends_segment:
-                    yield self._timeline.place(playing.segment, chunk)
+                    yield self._place(playing.segment, chunk)
                     chunk = await anext(decoder)
-            chunk = self._timeline.place(playing.segment, chunk)
+            chunk = self._place(playing.segment, chunk)
             self._segments.advance()
             if self._complete and not (self._segments.started or self._closing_pause):
                 yield chunk._replace(last=True)
                 return
             yield chunk
         yield Chunk(np.zeros(self._closing_pause, np.float32), last=True)
+
+    def _place(self, segment: Segment, chunk: Chunk) -> Chunk:
+        chunk = self._timeline.place(segment, chunk)
+        self._steps.allowance.spend(len(chunk.audio))
+        return chunk
 
     async def _next_segment(self) -> _Started | None:
         while not (self._segments.started or self._complete):

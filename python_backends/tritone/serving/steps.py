@@ -8,6 +8,7 @@ import numpy as np
 
 from tritone.core import tensors
 from tritone.core.tensors import Tensors
+from tritone.serving.allowance import Allowance
 from tritone.serving.engine_rpc.client import EngineClient
 from tritone.serving.engine_rpc.generation import Generation
 from tritone.serving.engine_rpc.messages import Shared
@@ -41,6 +42,7 @@ class SpeechSteps(ABC):
         self.engine, self.sample_rate = stages.engine, stages.sample_rate
         self.inputs, self.live, self.urgency = inputs, live, Urgency.of_request(inputs, live)
         self.word_timestamps = tensors.flag(inputs, "word_timestamps")
+        self.allowance = Allowance(inputs, self.sample_rate)
 
     @abstractmethod
     async def split(self, inputs: Tensors) -> list[Segment]:
@@ -53,6 +55,10 @@ class SpeechSteps(ABC):
     @abstractmethod
     def job(self, segments: list[Segment]) -> Tensors:
         """The engine's inputs, for segments that have one `voice`. The pipeline adds `first_segment`."""
+
+    def least_seconds(self, segment: Segment) -> float:
+        """How long `min_tokens` makes a segment."""
+        return 0
 
     def shared_input(self, segment: Segment) -> Shared | None:
         """`shared`, for the job that has this segment."""

@@ -1,11 +1,13 @@
 """An entry model's client for a vocoder stage. It batches many requests' work into one call."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
 
 import numpy as np
 
+from tritone.core.errors import TritoneError
 from tritone.core.tensors import Array, Tensors
 from tritone.serving.batching import Batcher
 from tritone.serving.pace import RecentPeak
@@ -18,6 +20,15 @@ LANES = 4
 _URGENT_SECONDS = 1.0
 
 
+def check_finite(samples: Array) -> None:
+    """As 16-bit samples, NaN would pass for silence."""
+    if not math.isfinite(samples.max(initial=0)):
+        raise TritoneError(
+            "the vocoder gave NaN: the voice or the weights do not suit this precision; "
+            "set its dtype (TRITONE_DTYPE) to a wider one, such as float32"
+        )
+
+
 class VocoderClient(ABC, Generic[Work]):
     """The stage takes `due`, in seconds, and gives `audio`."""
 
@@ -28,9 +39,11 @@ class VocoderClient(ABC, Generic[Work]):
 
     async def render(self, work: Work, deadline: float) -> Array:
         if deadline > (began := time.monotonic()) + _URGENT_SECONDS:
-            return await self._other.submit(work, deadline)
-        samples = await self._urgent.submit(work, deadline)
-        self.latency.observe(time.monotonic() - began)
+            samples = await self._other.submit(work, deadline)
+        else:
+            samples = await self._urgent.submit(work, deadline)
+            self.latency.observe(time.monotonic() - began)
+        check_finite(samples)
         return samples
 
     @abstractmethod

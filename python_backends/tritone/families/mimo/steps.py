@@ -102,6 +102,11 @@ class Steps(SpeechSteps):
                 lambda: stages.prompts.answer(self._request, audio, self._voice)
             )
 
+    def least_seconds(self, segment: Segment) -> float:
+        """Other tasks have one segment, which the context bounds."""
+        groups = int(self._request.sampling.get("min_tokens", [0])[0])
+        return groups * self._stages.group_seconds if self._is_tts else 0
+
     def job(self, segments: list[Segment]) -> Tensors:
         asked, prompts = self._request, self._stages.prompts
         prompt = prompts.speech(asked, segments[0].reading, self._voice) if self._is_tts else self._answer

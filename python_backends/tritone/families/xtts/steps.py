@@ -67,7 +67,7 @@ class Steps(SpeechSteps):
     def __init__(self, stages: Stages, inputs: Tensors, live: bool) -> None:
         super().__init__(stages, inputs, live)
         self._stages, self.languages = stages, stages.tokenizer.languages
-        settings.sampling(inputs, stages.config)
+        self._min_tokens = settings.sampling(inputs, stages.config).min_tokens
         self._grid = Grid(stages.config, tensors.real(inputs, "speed", 1.0, SLOWEST, FASTEST))
         self._voices: dict[str, tuple[Voice, Shared]] = {}  # by a segment's `voice`
 
@@ -88,6 +88,10 @@ class Steps(SpeechSteps):
         key = voice.cache_key(inputs), name and stages.store.stamp(name)  # any server may have changed it
         given = voice.DEFAULT | tensors.pick(inputs, voice.INPUTS)
         return await stages.voices.get(key, lambda: stages.voice(given))
+
+    def least_seconds(self, segment: Segment) -> float:
+        frames = self._min_tokens and self._grid_of(segment).frames(self._min_tokens)
+        return frames * SAMPLES_PER_FRAME / self.sample_rate
 
     def shared_input(self, segment: Segment) -> Shared:
         return self._voices[segment.voice][1]

@@ -33,7 +33,7 @@ class WindowClient(VocoderClient[Window]):
 def unpack(inputs: Tensors, config: Config, speaker_width: int) -> list[Window]:
     inputs = inputs | {"latents": halves.unpack(tensors.required(inputs, "latents"))}
     tensors.activations(inputs, "latents", (None, config.width))
-    segments = tensors.pieces(inputs, "latents", "lengths", config.max_audio_tokens)
+    segments = tensors.sequences(inputs, "latents", "lengths", config.max_audio_tokens)
     count = len(segments)
     speakers = tensors.activations(inputs, "speaker_embedding", (None,))
     if len(speakers) not in (speaker_width, count * speaker_width):

@@ -16,7 +16,7 @@ from tritone.engine.types import Deadline, Progress, State
 from tritone.serving import halves
 
 KIND, _DEADLINES, _SHARED = "engine_rpc", "deadlines", "shared"
-OVERFLOW = "generation overflowed: the input or the weights do not suit this precision"
+OVERFLOW = "generation overflowed: the input or the weights do not suit this precision; try a wider dtype"
 
 
 class Shared(NamedTuple):

@@ -129,7 +129,7 @@ def pack(spans: list[Span]) -> Tensors:
 def unpack(inputs: Tensors, config: Config) -> list[Span]:
     check(tensors.required(inputs, "codes"), config)
     longest = PIECE if "streams" in inputs else tensors.MAX_SAMPLES // config.samples_per_frame
-    sequences = tensors.pieces(inputs, "codes", "lengths", longest)
+    sequences = tensors.sequences(inputs, "codes", "lengths", longest)
     if "streams" not in inputs:
         return [span for codes in sequences for span in whole(codes)]
     if len(inputs["streams"]) != len(sequences):

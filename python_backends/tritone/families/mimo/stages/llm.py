@@ -34,7 +34,7 @@ class LlmModel(EngineModel):
 
     def jobs(self, inputs: Tensors) -> list[JobWithRetries]:
         config = self._config
-        prompts = tensors.pieces(inputs, "prompt", "prompt_lengths", config.positions - 1)
+        prompts = tensors.sequences(inputs, "prompt", "prompt_lengths", config.positions - 1)
         self._check(inputs["prompt"])
         stops = inputs["stop_tokens"].tolist() if "stop_tokens" in inputs else self._stops
         if not 1 <= len(stops) <= MAX_STOPS or not all(0 <= stop < config.vocab for stop in stops):

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from tritone.backends.device import DeviceModel, deadline
+from tritone.backends.device import DeviceModel, deadline, deadlines
 from tritone.backends.instance import Instance
 from tritone.backends.model import Request
 from tritone.core import tensors
@@ -18,6 +18,7 @@ from tritone.families.mimo.codec.spans import Span
 from tritone.families.mimo.stages import open_codec
 from tritone.serving.batching import Batcher
 from tritone.serving.gathering import Gathering
+from tritone.serving.vocoder import check_finite
 
 _Result = TypeVar("_Result")
 
@@ -53,14 +54,18 @@ class VocoderModel(DeviceModel):
         if "codes" in inputs or "release" not in inputs:
             wanted = spans.unpack(inputs, self._config)
             tensors.check_audio_length(sum(span.samples(self._config) for span in wanted))
-            due = deadline(request)
             if "due" in inputs:
-                await self._gathering.wait(due)
-            audio += await asyncio.gather(*(self._batcher.submit(span, due) for span in wanted))
+                await self._gathering.wait(deadline(request))
+            dues = deadlines(
+                request, (span.samples(self._config) / self._config.sampling_rate for span in wanted)
+            )
+            audio += await asyncio.gather(*map(self._batcher.submit, wanted, dues))
         if "release" in inputs:
             await self._on_cache(partial(self._renderer.streams.release, inputs["release"].tolist()))
-        rate = np.array([self._config.sampling_rate], np.int32)
-        return {"audio": np.concatenate(audio), "sample_rate": rate}
+        joined = np.concatenate(audio)
+        if request.direct:  # an entry model checks each request's part, so that the others go on
+            check_finite(joined)
+        return {"audio": joined, "sample_rate": np.array([self._config.sampling_rate], np.int32)}
 
     async def _render(self, batch: list[Span], due: float) -> list[Array]:
         return await self._on_cache(partial(self._renderer, batch))

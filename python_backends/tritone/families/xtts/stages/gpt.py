@@ -8,12 +8,15 @@ from tritone.core import tensors
 from tritone.core.tensors import Tensors
 from tritone.engine.types import DecoderSpec, Job, JobWithRetries
 from tritone.families.xtts import run_on, settings
-from tritone.families.xtts.frames import SMALLEST_CHUNK, Grid
+from tritone.families.xtts.frames import SAMPLES_PER_FRAME, SMALLEST_CHUNK, Grid
 from tritone.families.xtts.prompts import Prompts
 from tritone.families.xtts.spec import FAMILY
 from tritone.families.xtts.stages import open_checkpoint
+from tritone.serving.allowance import check_dictated
 from tritone.serving.engine_rpc.messages import Shared
 from tritone.serving.engine_rpc.server import SHARED_DIGEST
+
+_CHARACTERS_PER_TOKEN = 2  # of text, roughly
 
 
 class GptModel(EngineModel):
@@ -24,11 +27,15 @@ class GptModel(EngineModel):
         self._config, self._prompts = checkpoint.config, Prompts(checkpoint)
         grid = Grid(checkpoint.config, speed=1)
         self._first_tokens = next(n for n in itertools.count(1) if grid.stable_frames(n) >= SMALLEST_CHUNK)
+        self._token_seconds = grid.frames_per_token * SAMPLES_PER_FRAME / checkpoint.config.sample_rate
         return self._prompts.decoder_spec()
 
     def jobs(self, inputs: Tensors) -> list[JobWithRetries]:
         voice, prompts = self._prompts.read(inputs)
         sampling = settings.sampling(inputs, self._config)
+        if SHARED_DIGEST not in inputs:  # an entry model has checked its whole text
+            seconds = len(prompts) * sampling.min_tokens * self._token_seconds
+            check_dictated(seconds, _CHARACTERS_PER_TOKEN * len(inputs["text_tokens"]))
         voice_hash = (
             tensors.string(inputs, SHARED_DIGEST) or Shared.of(inputs, "gpt_cond_latent").digest
         ).encode()

@@ -4,7 +4,7 @@ import asyncio
 
 import numpy as np
 
-from tritone.backends.device import DeviceModel, deadline
+from tritone.backends.device import DeviceModel, deadlines
 from tritone.backends.instance import Instance
 from tritone.backends.model import Request
 from tritone.core import tensors
@@ -14,8 +14,12 @@ from tritone.families.xtts import windows
 from tritone.families.xtts.frames import SAMPLES_PER_FRAME, Window
 from tritone.families.xtts.renderer import Renderer
 from tritone.families.xtts.stages import open_checkpoint
+from tritone.serving.allowance import check_dictated
 from tritone.serving.batching import Batcher
 from tritone.serving.timeline import silence
+from tritone.serving.vocoder import check_finite
+
+_CHARACTERS_PER_SECOND = 15  # of speech, roughly
 
 
 class VocoderModel(DeviceModel):
@@ -36,11 +40,15 @@ class VocoderModel(DeviceModel):
         lengths = [window.frames * SAMPLES_PER_FRAME for window in wanted]
         pauses = self._pauses(request.inputs, len(wanted)) if "pauses" in request.inputs else []
         tensors.check_audio_length(sum(lengths) + sum(map(sum, pauses)))
-        due = deadline(request)
-        pieces = (piece for window in wanted for piece in self._renderer.pieces(window))
-        audio = np.concatenate(await asyncio.gather(*(self._batcher.submit(piece, due) for piece in pieces)))
+        rate = self._config.sample_rate
+        check_dictated(sum(map(sum, pauses)) / rate, _CHARACTERS_PER_SECOND * sum(lengths) // rate)
+        pieces = [piece for window in wanted for piece in self._renderer.pieces(window)]
+        dues = deadlines(request, (each.frames * SAMPLES_PER_FRAME / rate for each in pieces))
+        audio = np.concatenate(await asyncio.gather(*map(self._batcher.submit, pieces, dues)))
+        if request.direct:  # an entry model checks each request's part, so that the others go on
+            check_finite(audio)
         outputs = self._spaced(audio, lengths, pauses) if pauses else {"audio": audio}
-        return outputs | {"sample_rate": np.array([self._config.sample_rate], np.int32)}
+        return outputs | {"sample_rate": np.array([rate], np.int32)}
 
     def _pauses(self, inputs: Tensors, count: int) -> list[list[int]]:
         """The samples of silence before and after each sequence."""
