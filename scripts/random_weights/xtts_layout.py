@@ -61,7 +61,7 @@ class Parts(nn.Module):
 def describe(folder: Path, size: Size, vocab: Path | None = None, **defaults: float) -> Checkpoint:
     """Write all but the weights. Without `vocab`, each letter is a token."""
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "vocab.json").write_bytes(vocab.read_bytes() if vocab else _letters().encode())
+    (folder / "vocab.json").write_bytes(vocab.read_bytes() if vocab else letters().encode())
     config = {"model_args": _model_args(size), **defaults}
     (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
     (folder / "model.pth").touch()
@@ -103,8 +103,9 @@ def _model_args(size: Size) -> dict[str, int]:
     }
 
 
-def _letters() -> str:
-    special = ["[STOP]", "[UNK]", "[SPACE]", "[START]", "[en]"]
+def letters(*languages: str) -> str:
+    """A vocabulary in which each letter is a token, for English and these languages."""
+    special = ["[STOP]", "[UNK]", "[SPACE]", "[START]", *(f"[{code}]" for code in ("en", *languages))]
     ids = {token: number for number, token in enumerate([*special, *string.ascii_lowercase, *"!'(),-.:;?"])}
     tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(ids, [], unk_token="[UNK]"))
     tokenizer.add_special_tokens(special)
