@@ -1,17 +1,15 @@
 """Small requests that would cost much are refused, and a stage that fails says how."""
 
-import json
 import shutil
 
 import numpy as np
 import pytest
 import torch
-import tritonclient.grpc as triton_grpc
 from tritonclient.utils import InferenceServerException
 
-from support import copy_of, eventually, idle, infer, joined, metric
+from support import copy_of, eventually, idle, infer, joined, metric, serving
 from tritone.core.tensors import MAX_SEQUENCES
-from tritone_client import TooLarge, Unavailable
+from tritone_client import Client, TooLarge, Unavailable
 
 LATENT, SPEAKER = np.zeros((32, 128), np.float32), np.zeros(512, np.float32)
 
@@ -27,8 +25,8 @@ def test_min_tokens_cannot_make_hours_of_a_few_words(mimo_server, client, model)
     eventually(lambda: idle(mimo_server))
     before = metric(mimo_server, "engine_tokens_total")
     with pytest.raises(TooLarge, match="min_tokens ask for"):
-        speak(client, model, "Go.\n\n" * 100, min_tokens=600)
-    assert metric(mimo_server, "engine_tokens_total") - before < 600
+        speak(client, model, "Go.\n\n" * 100, min_tokens=400)
+    assert metric(mimo_server, "engine_tokens_total") - before < 400
 
 
 def test_a_stream_ends_at_the_operators_limit_but_turns_do_not(server, client):
@@ -62,26 +60,35 @@ def test_a_nan_from_the_vocoder_names_dtype(server, model_folder, tmp_path):
         infer(server, vocoder, latents=LATENT, speaker_embedding=SPEAKER)
 
 
-DIES = b"""
+DIES = """
 import os
 
 class TritonPythonModel:
     def execute(self, requests):
         os._exit(1)
 """
+TENSORS = """
+input { name: "text" data_type: TYPE_STRING dims: 1 }
+output { name: "audio" data_type: TYPE_FP32 dims: -1 }
+"""
+ENSEMBLE = """
+platform: "ensemble"
+ensemble_scheduling { step {
+  model_name: "dies" model_version: -1
+  input_map { key: "text" value: "text" } output_map { key: "audio" value: "audio" }
+} }
+"""
 
 
 @pytest.mark.long
-def test_an_ensemble_whose_step_dies_is_unavailable(server, client):
+def test_an_ensemble_whose_step_dies_is_unavailable(model_folder, tmp_path):
+    for name, config in {"dies": 'backend: "python"', "ensemble": ENSEMBLE}.items():
+        (tmp_path / name / "1").mkdir(parents=True)
+        (tmp_path / name / "config.pbtxt").write_text(config + TENSORS)
+    (tmp_path / "dies/1/model.py").write_text(DIES)
     with (
-        copy_of(server, "xtts_text", "dying_text", code=DIES) as step,
-        triton_grpc.InferenceServerClient(server.address.grpc_url) as control,
+        serving(model_folder, only=["dies", "ensemble"], source=tmp_path) as server,
+        Client(server.address.grpc_url, timeout=120) as client,
+        pytest.raises(Unavailable, match=r"in ensemble.*not healthy"),
     ):
-        config = control.get_model_config("xtts_ensemble", as_json=True)["config"] | {"name": "dying"}
-        config = json.dumps(config).replace('"xtts_text"', f'"{step}"')
-        control.load_model("dying", config=config, files={"file:1/empty": b" "})
-        try:
-            with pytest.raises(Unavailable, match="not healthy"):
-                client.speak("Hello.", model="dying")
-        finally:
-            control.unload_model("dying")
+        client.speak("Hello.", model="ensemble")
