@@ -8,7 +8,7 @@ from fastapi import FastAPI, Request, Response
 from tritone import families
 from tritone.server.gateway import coqui_api, errors, openai_api, page, voices_api, websocket, xtts_api
 from tritone.server.gateway.service import Service, ServiceDep
-from tritone_client import NotFound, Unavailable
+from tritone_client import AsyncClient, NotFound, Unavailable
 
 _HEALTH_SECONDS = 5
 
@@ -31,17 +31,15 @@ def create(service: Service) -> FastAPI:
 
 
 async def _health(service: ServiceDep) -> dict[str, str]:
-    for model in (f"{family.name}_stream" for family in service.settings.families):
-        if not await _ready(service, model):
-            raise Unavailable(
-                f"Triton cannot be reached, or its model {service.settings.prefix}{model} is not ready"
-            )
+    for family, prefix in service.served():
+        if not await _ready(service.client_for(prefix), model := f"{family.name}_stream"):
+            raise Unavailable(f"Triton cannot be reached, or its model {prefix}{model} is not ready")
     return {"status": "ready"}
 
 
-async def _ready(service: Service, model: str) -> bool:
+async def _ready(client: AsyncClient, model: str) -> bool:
     with contextlib.suppress(TimeoutError):
-        return await asyncio.wait_for(service.client.ready(model), _HEALTH_SECONDS)
+        return await asyncio.wait_for(client.ready(model), _HEALTH_SECONDS)
     return False
 
 

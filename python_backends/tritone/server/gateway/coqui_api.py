@@ -12,7 +12,7 @@ from pydantic import Field
 from tritone.server.gateway import encoding, responses
 from tritone.server.gateway.encoding import Encoding
 from tritone.server.gateway.fields import CoquiSampling
-from tritone.server.gateway.service import ServiceDep
+from tritone.server.gateway.service import StoreDep
 from tritone.text.languages import LIMITS
 from tritone_client import InvalidArgument, NotFound, Voice
 
@@ -38,35 +38,35 @@ class SpeechRequest(CoquiSampling):
 
 
 @router.post("/clone_speaker")
-async def clone_speaker(wav_file: UploadFile, service: ServiceDep) -> Response:
-    return Response(_json(await service.clone(await wav_file.read())), media_type="application/json")
+async def clone_speaker(wav_file: UploadFile, store: StoreDep) -> Response:
+    return Response(_json(await store.clone(await wav_file.read())), media_type="application/json")
 
 
 @router.post("/tts_stream")
-async def tts_stream(body: SpeechRequest, service: ServiceDep) -> Response:
+async def tts_stream(body: SpeechRequest, store: StoreDep) -> Response:
     how, options = Encoding("pcm"), body.sampling()
     options["voice"] = body.voice
     header = encoding.wav_header(how.rate, 0) if body.add_wav_header else b""
-    return responses.audio(service.client.stream(body.text, model=service.store, **options), how, header)
+    return responses.audio(store.client.stream(body.text, model=store.family, **options), how, header)
 
 
 @router.post("/tts")
-async def tts(body: SpeechRequest, service: ServiceDep) -> Response:
+async def tts(body: SpeechRequest, store: StoreDep) -> Response:
     options = body.sampling()
     options["voice"] = body.voice
     wav = await encoding.whole(
-        await service.client.speak(body.text, model=service.store, **options), Encoding("wav")
+        await store.client.speak(body.text, model=store.family, **options), Encoding("wav")
     )
     return Response(b'"%b"' % base64.b64encode(wav), media_type="application/json")
 
 
 @router.get("/studio_speakers")
-async def studio_speakers(service: ServiceDep) -> Response:
+async def studio_speakers(store: StoreDep) -> Response:
     """Tens of megabytes, so they are written a voice at a time, between other requests' work."""
     entries = []
-    for name in await service.names():
+    for name in await store.names():
         with contextlib.suppress(NotFound):  # removed meanwhile
-            entries.append(pydantic_core.to_json(name) + b":" + _json(await service.clone(name)))
+            entries.append(pydantic_core.to_json(name) + b":" + _json(await store.clone(name)))
     return Response(b"{%b}" % b",".join(entries), media_type="application/json")
 
 

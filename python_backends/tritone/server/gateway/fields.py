@@ -19,7 +19,7 @@ from pydantic import (
 from tritone import families
 from tritone.families.base import Option
 from tritone.server.gateway.encoding import RATES, Encoding, Kind
-from tritone.server.gateway.service import OPENAI_VOICES, Service
+from tritone.server.gateway.target import OPENAI_VOICES, Target
 from tritone.text.languages import LIMITS
 from tritone.voices import MAX_REFERENCES
 from tritone_client import InvalidArgument, SpeechOptions
@@ -130,10 +130,9 @@ class SpeechFields(Sampling):
     def encoding(self) -> Encoding:
         return Encoding(self.response_format, self.sample_rate)
 
-    async def options(self, service: Service) -> dict[str, Any]:
-        """For the client's `speak` and `stream`. Their `model` is a family's name."""
-        family = service.resolve_family(self.model)
-        speech = service.speaking[family]
+    async def options(self, target: Target) -> dict[str, Any]:
+        """For `speak` and `stream` of the target's client. Their `model` is a family's name."""
+        family, speech = target.family, target.speech
         own = _fields_of(speech.options).model_validate(self.model_extra).model_dump()
         options = {**self.sampling(), **{name: value for name, value in own.items() if value != ""}}
         if self.pronunciations and not speech.pronunciations:
@@ -146,5 +145,5 @@ class SpeechFields(Sampling):
             options["temperature"] = 0
         voice = self.voice if self.ref_audio is None else self.ref_audio  # OpenAI's client must send a voice
         if voice in OPENAI_VOICES:
-            voice = await service.resolve_voice(cast(str, voice)) if speech.voice_store else None
+            voice = await target.resolve_voice(cast(str, voice)) if speech.voice_store else None
         return options | {"model": family, "voice": voice, "pronunciations": self.pronunciations or None}

@@ -24,6 +24,7 @@ class SpeechRequest(SpeechFields):
 
 class TranscriptionRequest(BaseModel):
     file: UploadFile
+    model: str | None = None
     response_format: Literal["json", "text"] = "json"
     stream: bool = False
     language: str | None = None
@@ -34,30 +35,31 @@ class TranscriptionRequest(BaseModel):
 
 @router.post("/audio/speech")
 async def speech(body: SpeechRequest, service: ServiceDep) -> Response:
-    options = await body.options(service)
+    target = service.target(body.model)
+    options = await body.options(target)
     detects = service.detects_english and options["model"] == families.default().name
     if detects and body.language == "auto" and language.is_short_english(body.input):
         options["language"] = "en"
     if body.stream_format == "sse":
         if body.stream is False:
             raise InvalidArgument("stream_format sse cannot go with stream false")
-        return responses.events(service.client.stream(body.input, **options), body.encoding, len(body.input))
+        return responses.events(target.client.stream(body.input, **options), body.encoding, len(body.input))
     if body.word_timestamps:
         raise InvalidArgument("word_timestamps needs stream_format sse: an audio file has no place for them")
     from_auralis = isinstance(body.voice, list) and not body.stream_format  # its callers expect a whole file
     if body.stream is False or (body.stream is None and from_auralis):
-        return await responses.file(await service.client.speak(body.input, **options), body.encoding)
-    return responses.audio(service.client.stream(body.input, **options), body.encoding)
+        return await responses.file(await target.client.speak(body.input, **options), body.encoding)
+    return responses.audio(target.client.stream(body.input, **options), body.encoding)
 
 
 @router.post("/audio/transcriptions")
 async def transcription(form: Annotated[TranscriptionRequest, Form()], service: ServiceDep) -> Response:
-    family = service.family_with("transcription", "transcription")
+    target = service.target_with("transcription", "transcription", form.model)
     if form.stream:
         raise InvalidArgument("a transcription comes whole: leave stream out")
     options = form.model_dump(include={"language", "temperature", "seed", "max_tokens"})
-    reply = await service.client.transcribe(
-        await form.file.read(), model=family, **cast(MimoOptions, options)
+    reply = await target.client.transcribe(
+        await form.file.read(), model=target.family, **cast(MimoOptions, options)
     )
     headers = {"X-Truncated": "true"} if reply.truncated else {}
     if form.response_format == "text":
@@ -70,7 +72,7 @@ async def models(service: ServiceDep) -> dict[str, Any]:
     return {"object": "list", "data": list(_models(service).values())}
 
 
-@router.get("/models/{name}")
+@router.get("/models/{name:path}")
 async def model(name: str, service: ServiceDep) -> dict[str, Any]:
     if any(family.name == name for family in families.speaking()):
         service.require(name, f"the model {name}")
@@ -80,5 +82,6 @@ async def model(name: str, service: ServiceDep) -> dict[str, Any]:
 
 
 def _models(service: Service) -> dict[str, dict[str, Any]]:
-    names = (name for family, speech in service.speaking.items() for name in (family, *speech.aliases))
+    names = [name for family, speech in service.speaking.items() for name in (family, *speech.aliases)]
+    names += service.routing.routes()
     return {name: {"id": name, "object": "model", "created": 0, "owned_by": "tritone"} for name in names}

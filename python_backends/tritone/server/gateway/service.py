@@ -1,25 +1,19 @@
 """What the routes share."""
 
-import asyncio
-import contextlib
 import mmap
 import secrets
-from collections.abc import MutableMapping
-from functools import cached_property
 from typing import Annotated
 
-import cachetools
 from fastapi import Depends
 from starlette.requests import HTTPConnection
 
 from tritone import families
-from tritone.families.base import Speech
+from tritone.families.base import Family, Speech
+from tritone.server.gateway.routing import Route, Routing
 from tritone.server.gateway.settings import Settings
-from tritone_client import AsyncClient, Busy, NotFound, Unavailable, Voice, VoiceInfo
+from tritone.server.gateway.target import Target
+from tritone_client import AsyncClient, NotFound
 
-OPENAI_VOICES = ["alloy", "ash", "ballad", "coral", "echo", "fable", "onyx", "nova", "sage", "shimmer"]
-OPENAI_VOICES += ["verse", "marin", "cedar"]
-_LISTING_SECONDS = 5
 _VERSION_BYTES = 8
 
 
@@ -31,13 +25,25 @@ class Service:
         self.speaking_sockets = 0
         self.detects_english = False  # whether the detector is loaded
         self._store_version = mmap.mmap(-1, _VERSION_BYTES)  # the workers, which are forks, all share it
-        self._listing: MutableMapping[bytes, asyncio.Task[list[VoiceInfo]]]
-        self._listing = cachetools.TTLCache(1, _LISTING_SECONDS)
+        self.routing = Routing(settings)
+        self._clients: dict[str, AsyncClient] = {}
+        self._targets: dict[Route, Target] = {}
 
-    @cached_property
-    def client(self) -> AsyncClient:
+    def client_for(self, prefix: str) -> AsyncClient:
         """Made in the worker, since a gRPC channel does not survive a fork."""
-        return AsyncClient(self.settings.url, prefix=self.settings.prefix)
+        if prefix not in self._clients:
+            self._clients[prefix] = AsyncClient(self.settings.url, prefix=prefix)
+        return self._clients[prefix]
+
+    async def aclose(self) -> None:
+        for client in self._clients.values():
+            await client.close()
+
+    def served(self) -> list[tuple[Family, str]]:
+        """Each family that is on, with each prefix under which it is called now."""
+        called = dict.fromkeys(self.routing.routes().values())
+        others = [(family, self.settings.prefix) for family in self.settings.families if not family.speech]
+        return [(families.installed()[route.family], route.prefix) for route in called] + others
 
     def require(self, family: str, what: str) -> Speech:
         if family not in self.speaking:
@@ -51,8 +57,30 @@ class Service:
         self.require(name := next((name for name in able if name in self.speaking), able[0]), what)
         return name
 
-    def resolve_family(self, model: object) -> str:
-        """Clients must send some model, so a name that is no family's means the default one."""
+    def target(self, model: object = None) -> Target:
+        """Clients must send some model, so a name that is not known means the default family."""
+        routes = self.routing.routes()
+        route = routes[model if isinstance(model, str) and model in routes else self._family(model)]
+        if route not in self._targets:
+            client, speech = self.client_for(route.prefix), self.speaking[route.family]
+            self._targets[route] = Target(client, route.family, speech, lambda: self._store_version[:])
+        return self._targets[route]
+
+    def target_with(self, ability: str, what: str, model: object) -> Target:
+        """`model`'s target if it has this field of `Speech`, or else that of the first family that has."""
+        route = self.routing.routes().get(model) if isinstance(model, str) else None
+        able = route and getattr(self.speaking[route.family], ability)
+        return self.target(model if able else self.family_with(ability, what))
+
+    def store(self, model: object) -> Target:
+        """For the routes for voices, and those of other servers."""
+        return self.target_with("voice_store", "the voice store", model)
+
+    def store_changed(self) -> None:
+        """Outdates every worker's listings."""
+        self._store_version[:] = secrets.token_bytes(_VERSION_BYTES)
+
+    def _family(self, model: object) -> str:
         if model is None:
             return next(iter(self.speaking))
         for family in families.speaking():
@@ -63,55 +91,14 @@ class Service:
         self.require(default.name, f"a model that is not a family's name means {default.title}, which")
         return default.name
 
-    @cached_property
-    def store(self) -> str:
-        """The family behind the routes for voices, and those of other servers."""
-        return self.family_with("voice_store", "the voice store")
-
-    async def clone(self, voice: str | bytes) -> Voice:
-        return await self.client.clone(voice, model=f"{self.store}_conditioning")
-
-    async def voices(self) -> list[VoiceInfo]:
-        """The voices that this checkpoint can use."""
-        listed = await self.client.voices(model=f"{self.store}_voices")
-        return [voice for voice in listed if voice.kind in ("built-in", "stored")]
-
-    def store_changed(self) -> None:
-        """Outdates every worker's listing."""
-        self._store_version[:] = secrets.token_bytes(_VERSION_BYTES)
-
-    async def _recent_voices(self) -> list[VoiceInfo]:
-        """Requests that come together share one call. A failure is not kept."""
-        version = self._store_version[:]
-        listing = self._listing.get(version)
-        if listing is None or (listing.done() and listing.exception()):
-            listing = self._listing[version] = asyncio.create_task(self.voices())
-        return await asyncio.shield(listing)
-
-    async def names(self) -> list[str]:
-        return [voice.name for voice in await self.voices()]
-
-    async def resolve_voice(self, name: str) -> str:
-        """Each of OpenAI's names stands for a built-in voice, until a voice is stored under it."""
-        if name not in OPENAI_VOICES:
-            return name
-        try:
-            voices = await self._recent_voices()
-        except Busy:
-            raise
-        except (NotFound, Unavailable):  # a cluster can leave the store out
-            with contextlib.suppress(NotFound):
-                await self.clone(name)
-                return name
-            return ""
-        built_in = [voice.name for voice in voices if voice.kind == "built-in"]
-        if not built_in or any(voice.name == name for voice in voices):
-            return name
-        return built_in[OPENAI_VOICES.index(name) % len(built_in)]
-
 
 async def _service(connection: HTTPConnection) -> Service:
     return connection.app.state.service
 
 
+async def _store(connection: HTTPConnection) -> Target:
+    return connection.app.state.service.store(connection.query_params.get("model"))
+
+
 ServiceDep = Annotated[Service, Depends(_service)]
+StoreDep = Annotated[Target, Depends(_store)]

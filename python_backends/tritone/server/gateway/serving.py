@@ -46,6 +46,7 @@ def run(listener: socket.socket, settings: Settings, keep_going: Callable[[], bo
         worker = Worker(settings, access.is_loopback(listener.getsockname()[0]))
         with Pool(worker.run, settings.workers) as pool, _Acceptor(listener, pool) as acceptor:
             while not signals and keep_going():
+                worker.check_models()
                 acceptor.step()
             pool.drain()
             deadline = time.monotonic() + settings.drain_seconds + _EXIT_SECONDS

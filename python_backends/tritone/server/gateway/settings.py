@@ -48,3 +48,4 @@ class Settings:
     # A player that keeps pace with the audio can take minutes to empty the sockets' buffers.
     timeout_seconds: float = 600
     drain_seconds: float = 30
+    models: str = field(default_factory=lambda: os.environ.get("TRITONE_API_MODELS", ""))  # `Routing`'s file

@@ -6,32 +6,35 @@ from typing import Annotated, Any
 from fastapi import APIRouter, File, Form, Request, UploadFile
 
 from tritone.server.gateway import access
-from tritone.server.gateway.service import ServiceDep
+from tritone.server.gateway.service import ServiceDep, StoreDep
 
 router = APIRouter(prefix="/v1")
 
 
 @router.get("/audio/voices")
-async def voices(service: ServiceDep) -> dict[str, list[str]]:
-    return {"voices": await service.names()}
+async def voices(store: StoreDep) -> dict[str, list[str]]:
+    return {"voices": await store.names()}
 
 
 @router.post("/audio/voices")
 async def add_voice(
     request: Request,
     service: ServiceDep,
+    store: StoreDep,
     name: Annotated[str, Form()],
     audio_sample: Annotated[list[UploadFile], File()],
     replace: Annotated[bool, Form()] = False,
     enhance_speech: Annotated[bool, Form()] = False,
+    model: Annotated[str, Form()] = "",
 ) -> dict[str, Any]:
     access.check_store(request, service.settings)
+    store = service.store(model) if model else store
     files = [await sample.read() for sample in audio_sample]
-    await service.client.add_voice(
+    await store.client.add_voice(
         name,
         files,
         replace=replace,
-        model=f"{service.store}_voices",
+        model=f"{store.family}_voices",
         trim_silence=enhance_speech,
         level_loudness=enhance_speech,
     )
@@ -46,8 +49,8 @@ async def add_voice(
 
 
 @router.delete("/audio/voices/{name}")
-async def remove_voice(request: Request, service: ServiceDep, name: str) -> dict[str, Any]:
+async def remove_voice(request: Request, service: ServiceDep, store: StoreDep, name: str) -> dict[str, Any]:
     access.check_store(request, service.settings)
-    await service.client.remove_voice(name, model=f"{service.store}_voices")
+    await store.client.remove_voice(name, model=f"{store.family}_voices")
     service.store_changed()
     return {"id": name, "object": "audio.voice", "deleted": True}

@@ -78,10 +78,14 @@ class _Session:
                 raise InvalidArgument("session.config can come only before the text or after input.done")
 
         how, started, sent = config.encoding, False, 0
-        options = await config.options(self._service)
-        in_pieces = self._service.speaking[options["model"]].text_in_pieces
-        text = pieces() if in_pieces else await self._whole(pieces())
-        chunks = self._service.client.stream(text, **options)
+        target = self._service.target(config.model)
+        options = await config.options(target)
+        text: str | AsyncIterator[str] = pieces()
+        if not target.speech.text_in_pieces:
+            text = await self._whole(pieces())
+            target = self._service.target(config.model)  # the checkpoint may have been replaced meanwhile
+            options = await config.options(target)
+        chunks = target.client.stream(text, **options)
         async with contextlib.aclosing(words.with_audio(chunks, how)) as audio:
             async for data in audio:
                 if not started:

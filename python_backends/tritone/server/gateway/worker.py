@@ -47,9 +47,13 @@ class Worker:
         with contextlib.suppress(ImportError):  # pcm and wav do without it
             import av  # noqa: F401
 
+    def check_models(self) -> None:
+        """For the parent, which reports a faulty file once, and hands the last good one to new workers."""
+        self._service.routing.routes(report=True)
+
     def run(self, channel: WorkerEnd) -> None:
         async def serve() -> None:
-            async with self._service.client:
+            async with contextlib.aclosing(self._service):
                 await _Server(self._config, self._service, channel).serve()
 
         _raise_file_limit()

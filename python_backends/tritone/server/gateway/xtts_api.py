@@ -7,7 +7,8 @@ from fastapi import APIRouter, Query, Response
 from tritone.server.gateway import responses
 from tritone.server.gateway.encoding import Encoding
 from tritone.server.gateway.fields import CoquiSampling
-from tritone.server.gateway.service import Service, ServiceDep
+from tritone.server.gateway.service import StoreDep
+from tritone.server.gateway.target import Target
 from tritone_client import SpeechOptions
 
 router = APIRouter()
@@ -17,35 +18,35 @@ class SpeechRequest(CoquiSampling):
     text: str
     speaker_wav: str
 
-    async def options(self, service: Service) -> SpeechOptions:
+    async def options(self, store: Target) -> SpeechOptions:
         """That server's `ada.wav` is imported as `ada`."""
         options, name = self.sampling(), self.speaker_wav
-        exact = not name.endswith(".wav") or name in await service.names()
+        exact = not name.endswith(".wav") or name in await store.names()
         options["voice"] = name if exact else name.removesuffix(".wav")
         return options
 
 
 @router.post("/tts_to_audio")
 @router.post("/tts_to_audio/")
-async def tts_to_audio(body: SpeechRequest, service: ServiceDep) -> Response:
-    audio = await service.client.speak(body.text, model=service.store, **await body.options(service))
+async def tts_to_audio(body: SpeechRequest, store: StoreDep) -> Response:
+    audio = await store.client.speak(body.text, model=store.family, **await body.options(store))
     return await responses.file(audio, Encoding("wav"))
 
 
 @router.get("/tts_stream")
 @router.get("/tts_stream/")
-async def tts_stream(query: Annotated[SpeechRequest, Query()], service: ServiceDep) -> Response:
+async def tts_stream(query: Annotated[SpeechRequest, Query()], store: StoreDep) -> Response:
     return responses.audio(
-        service.client.stream(query.text, model=service.store, **await query.options(service)),
+        store.client.stream(query.text, model=store.family, **await query.options(store)),
         Encoding("wav"),
     )
 
 
 @router.get("/speakers")
-async def speakers(service: ServiceDep) -> list[dict[str, str]]:
-    return [{"name": name, "voice_id": name, "preview_url": ""} for name in await service.names()]
+async def speakers(store: StoreDep) -> list[dict[str, str]]:
+    return [{"name": name, "voice_id": name, "preview_url": ""} for name in await store.names()]
 
 
 @router.get("/speakers_list")
-async def speakers_list(service: ServiceDep) -> list[str]:
-    return await service.names()
+async def speakers_list(store: StoreDep) -> list[str]:
+    return await store.names()
