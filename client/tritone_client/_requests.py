@@ -37,7 +37,7 @@ class Model:
         return message
 
 
-_ARGUMENTS = ("text", "task", "input_audio", "history_text", "history_audio")
+_ARGUMENTS = ("text", "task", "input_audio", "history_text", "history_audio", "keep_audio")
 
 
 def conversation(task: str, turn: Turn, history: Sequence[Turn]) -> dict[str, Any]:
@@ -69,7 +69,7 @@ def _tensors(values: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
             yield "reference_audio", value
         elif name == "pronunciations" and not isinstance(value, str | None):
             yield name, _listing(value)
-        elif name == "word_timestamps" and not value:
+        elif (name == "word_timestamps" and not value) or (name == "keep_audio" and value):
             continue  # so that a model without this input still answers
         elif value is not None:
             yield name, value

@@ -102,10 +102,18 @@ class AsyncClient(Connection):
         voice: str | Voice | Recording | Sequence[Recording],
         *,
         replace: bool = False,
+        keep_audio: bool = True,
         model: str = "xtts_voices",
         **options: Unpack[CloningOptions],
     ) -> None:
-        values = {"action": "add", "name": name, "voice": voice, "replace": replace, **options}
+        values = {
+            "action": "add",
+            "name": name,
+            "voice": voice,
+            "replace": replace,
+            "keep_audio": keep_audio,
+            **options,
+        }
         await self._call(model, values, _responses.voices)
 
     async def voices(self, *, model: str = "xtts_voices") -> list[VoiceInfo]:

@@ -106,11 +106,22 @@ class Client(Connection):
         voice: str | Voice | Recording | Sequence[Recording],
         *,
         replace: bool = False,
+        keep_audio: bool = True,
         model: str = "xtts_voices",
         **options: Unpack[CloningOptions],
     ) -> None:
-        """Store a voice on the server: from recordings, from a `Voice`, or as a copy of a named one."""
-        values = {"action": "add", "name": name, "voice": voice, "replace": replace, **options}
+        """Store a voice on the server: from recordings, from a `Voice`, or as a copy of a named one.
+
+        The server keeps the audio that it used, so that other checkpoints can speak the voice too.
+        """
+        values = {
+            "action": "add",
+            "name": name,
+            "voice": voice,
+            "replace": replace,
+            "keep_audio": keep_audio,
+            **options,
+        }
         self._call(model, values, _responses.voices)
 
     def voices(self, *, model: str = "xtts_voices") -> list[VoiceInfo]:

@@ -107,7 +107,7 @@ class VoiceInfo:
 
     name: str
     kind: Literal["built-in", "stored", "other-checkpoint", "unreadable"]
-    checkpoint: str  # the fingerprint of the weights that it was made for
+    checkpoint: str  # the fingerprint of the server's weights, or of the other checkpoint's
 
 
 class CloningOptions(TypedDict, total=False):

@@ -10,7 +10,7 @@ from support.bart import article
 from support.gateway import FIXED, TEXT
 from support.narration import cues_of
 from tritone.cli import main
-from tritone_client import Client
+from tritone_client import Client, InvalidArgument
 
 SAME = 50  # dB
 
@@ -34,6 +34,8 @@ def old_server(release, tmp_path_factory, model_folder, bart_folder, mimo_folder
 def test_xtts(old_server, prefix):
     with Client(old_server.address.grpc_url, prefix=prefix, timeout=120) as client:
         client.add_voice(f"{prefix}buzz", recording())
+        with pytest.raises(InvalidArgument, match="has no input 'keep_audio'"):
+            client.add_voice("private", recording(), keep_audio=False)
         options = FIXED | {"voice": f"{prefix}buzz"}
         whole = client.speak(TEXT, **options).samples
         assert whole.std() > 0

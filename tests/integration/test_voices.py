@@ -1,12 +1,15 @@
 """The voice store through Triton, the client and `tritone voices`."""
 
 import asyncio
+import io
 import json
 
 import numpy as np
 import pytest
+import soundfile
 
-from support import joined, recording, snr
+from support import eventually, infer, joined, recording, snr
+from support.gateway import VOICES
 from tritone.cli import main
 from tritone.voices.store import Store
 from tritone_client import AsyncClient, InvalidArgument, NotFound
@@ -78,6 +81,58 @@ def test_the_list_and_a_voice_of_another_checkpoint(client, store):
         InvalidArgument, match=f"made for checkpoint 0123, but this is {listed[0].checkpoint}"
     ):
         client.speak("Hi.", voice="Alien")
+
+
+def moved(store, name):
+    """Leave the voice as another checkpoint would have stored it."""
+    stored = store.get(name, recordings=True)
+    store.remove(name)
+    store.add(stored._replace(checkpoint="0123", arrays={"other": np.zeros(3)}))
+
+
+def test_a_voice_is_computed_from_its_recordings_on_first_use(client, store):
+    files, options = [recording(4, 110, 44100, 2), HIGH], {"max_ref_len": 2, "sound_norm_refs": True}
+    client.add_voice("Ada", files, **options)
+    assert soundfile.info(io.BytesIO(store.get("Ada", True).source.recordings[0])).duration == 2.1
+    moved(store, "Ada")
+    client.add_voice("Copy", "Ada")
+    moved(store, "Copy")
+    expected = client.clone(files, **options)
+    assert [(voice.kind, voice.checkpoint) for voice in client.voices()[2:]] == [
+        ("stored", expected.checkpoint)
+    ] * 2
+    assert sounds_like(client, "Copy", expected) == {True}
+    eventually(lambda: store.get("Ada").computed and store.get("Copy").computed)
+    for name in ("Ada", "Copy"):
+        np.testing.assert_equal(store.get(name).computed, {expected.checkpoint: arrays(expected)})
+        assert store.get(name).arrays_for("0123").keys() == {"other"}
+        client.remove_voice(name)
+    assert not list(store.folder.iterdir())
+
+
+def test_the_checkpoints_own_length_is_what_is_kept(client, store, checkpoint):
+    client.add_voice("Ada", recording(checkpoint.config.max_ref_len + 2, rate=8000))
+    [kept] = store.get("Ada", True).source.recordings
+    assert soundfile.info(io.BytesIO(kept)).duration == pytest.approx(checkpoint.config.max_ref_len + 0.1)
+
+
+def test_every_way_to_keep_no_audio(client, server, store, voices, web, tmp_path):
+    (tmp_path / "Imported.wav").write_bytes(LOW)
+    client.add_voice("Kept", LOW)
+    client.add_voice("Client", LOW, keep_audio=False)
+    client.add_voice("Copy", "Kept", keep_audio=False)
+    infer(server, "xtts_voices", action="add", name="Tensor", reference_audio=LOW, keep_audio=False)
+    voices("add", "Command", tmp_path / "Imported.wav", "--no-keep-audio")
+    voices("import", tmp_path, "--no-keep-audio")
+    for data in ({"name": "Gateway", "keep_audio": "false"}, {"name": "Uploaded"}):
+        web.post(VOICES, files={"audio_sample": LOW}, data=data)
+    assert len(list(store.scan())) == 8
+    assert {found.name for found in store.scan() if found.source} == {"Kept", "Uploaded"}
+    moved(store, "Client")
+    with pytest.raises(InvalidArgument, match="its recordings were not kept"):
+        client.clone("Client")
+    client.add_voice("Client", HIGH)
+    assert store.get("Client").arrays_for("0123").keys() == {"other"}
 
 
 def test_what_is_refused_changes_nothing(client):

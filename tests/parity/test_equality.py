@@ -119,7 +119,7 @@ def test_a_stored_voice_in_a_store_that_another_checkpoints_server_shares(exact,
     files = [DATA / file for file in case["recordings"]]
     with Client(exact.address.grpc_url) as own:
         assert own.voices() == []
-        own.add_voice(name, files)
+        own.add_voice(name, files, keep_audio=False)
         assert snr(own.speak(voice=name, **request).samples, own.speak(voice=files, **request).samples) > 60
         assert [speaker.voices()[-1].kind for speaker in (own, client)] == ["stored", "other-checkpoint"]
         with pytest.raises(InvalidArgument, match="was made for checkpoint"):

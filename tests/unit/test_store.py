@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -99,11 +98,11 @@ def test_of_many_who_add_one_name_only_one_succeeds(store):
         assert [number for won in threads.map(add, range(32)) for number in won] == [value(store, "Ada")]
 
 
-def test_a_file_system_without_hard_links(store, monkeypatch):
+def test_a_file_system_without_locks(store, monkeypatch):
     def refuse(*_):
-        raise OSError(errno.EPERM, "Operation not permitted")
+        raise OSError(errno.ENOLCK, "No locks available")
 
-    monkeypatch.setattr(Path, "hardlink_to", refuse)
+    monkeypatch.setattr("fcntl.flock", refuse)
     store.add(voice("Ada"))
     with pytest.raises(InvalidArgumentError, match="exists"):
         store.add(voice("Ada", 2))
@@ -144,7 +143,7 @@ def test_a_writer_that_is_killed(store):
         assert np.unique(store.get("Ada").arrays["latent"]).tolist() in ([confirmed[-1]], [confirmed[-1] + 1])
         assert sorted(found.name for found in store.scan()) == ["Ada", "Bystander"]
         leftovers = list(store.folder.glob("*.partial"))
-    for path in leftovers:
+    for path in store.folder.iterdir():
         os.utime(path, (time.time() - 4000,) * 2)
     store.add(voice("Next"))
     assert (len(list(store.folder.iterdir())), value(store, "Bystander")) == (3, 7)
@@ -169,9 +168,9 @@ def test_a_damaged_file_harms_no_other(store, damage):
 
 def test_a_later_format_is_named(store, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(record, "FORMAT", 2)
+        later.setattr(record, "FORMAT", 3)
         store.add(voice("Ada"))
-    with pytest.raises(UnavailableError, match="format 2, which needs a newer Tritone"):
+    with pytest.raises(UnavailableError, match="format 3, which needs a newer Tritone"):
         store.get("Ada")
 
 

@@ -37,6 +37,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parsers["import"].add_argument("paths", type=Path, nargs="+", metavar="PATH")
     for name in ("add", "import"):
         parsers[name].add_argument("--replace", action="store_true", help="overwrite a voice of that name")
+        parsers[name].add_argument(
+            "--no-keep-audio",
+            dest="keep_audio",
+            action="store_false",
+            help="store no recording; only this checkpoint can then speak the voice",
+        )
         parsers[name].add_argument("--trim-silence", action="store_true", help="take silence out first")
         parsers[name].add_argument(
             "--level-loudness", action="store_true", help="even out the loudness first"
@@ -69,7 +75,7 @@ def _list(args: argparse.Namespace) -> None:
 
 
 def _remove(args: argparse.Namespace) -> None:
-    """Remove a stored voice."""
+    """Remove a stored voice, with its recordings, for every checkpoint."""
     launch.check_prefix(args)
     if args.url:
         with _client(args) as client:
@@ -120,6 +126,7 @@ def _store(client: Client, name: str, source: _Source, args: argparse.Namespace)
             name,
             voice,
             replace=args.replace,
+            keep_audio=args.keep_audio,
             trim_silence=args.trim_silence,
             level_loudness=args.level_loudness,
         )

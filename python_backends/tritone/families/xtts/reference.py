@@ -7,12 +7,11 @@ from tritone.audio.budget import Budget
 from tritone.audio.decode import decode
 from tritone.audio.resample import resample_long
 from tritone.core.errors import InvalidArgumentError
-from tritone.families.xtts.voice import CloningOptions
+from tritone.families.xtts.voice import CloningOptions, seconds_read
 
 RATE = 22050
 SHORTEST_SECONDS = 0.33
 _NORMAL_PEAK = 0.75
-_TRIMMED_SECONDS = 60  # how much more is decoded, to make up for the silence that is taken out
 _TOO_SHORT = f"the least is {SHORTEST_SECONDS} s, and 6 s or more of speech clones best"
 
 
@@ -22,8 +21,7 @@ def name_of(number: int) -> str:
 
 def read_reference(file: bytes, name: str, options: CloningOptions, budget: Budget | None = None) -> Tensor:
     """Errors call the file `name`."""
-    kept = options.max_ref_len + 0.1  # a little more, so that the resampler sees what follows the cut
-    wanted = kept + _TRIMMED_SECONDS * options.trim_silence
+    kept, wanted = seconds_read(options.max_ref_len), seconds_read(options.max_ref_len, options.trim_silence)
     samples, rate = decode(file, wanted, name, budget)
     if len(samples) < SHORTEST_SECONDS * rate:
         raise InvalidArgumentError(f"{name} lasts {len(samples) / rate:.2f} s; {_TOO_SHORT}")

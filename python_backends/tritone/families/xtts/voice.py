@@ -3,13 +3,17 @@
 import hashlib
 from typing import NamedTuple
 
+import numpy as np
+
 from tritone.core import tensors
 from tritone.core.errors import InvalidArgumentError, TooLargeError
 from tritone.core.tensors import Array, Tensors
 from tritone.families.xtts.checkpoint.config import Config
 from tritone.voices import MAX_REFERENCE_BYTES, MAX_REFERENCES
+from tritone.voices.record import Source
 
 MAX_SECONDS = 120
+_TRIMMED_SECONDS = 60  # how much more is decoded, to make up for the silence that is taken out
 
 
 class Voice(NamedTuple):
@@ -44,6 +48,33 @@ def cloning_options(inputs: Tensors, config: Config) -> CloningOptions:
         tensors.flag(inputs, "trim_silence"),
         tensors.flag(inputs, "level_loudness"),
     )
+
+
+def seconds_read(max_ref_len: int, trim_silence: bool = False) -> float:
+    """Of each recording: a little more than is used, so that the resampler sees what follows the cut."""
+    return max_ref_len + 0.1 + _TRIMMED_SECONDS * trim_silence
+
+
+def source_of(inputs: Tensors, default_max_ref_len: int) -> Source:
+    """What the store keeps of a request that was cloned."""
+    from tritone.audio.excerpts import excerpts  # the entry models do without the decoders
+
+    options = {name: inputs[name].item() for name in CloningOptions._fields if name in inputs}
+    seconds = seconds_read(
+        options.get("max_ref_len", default_max_ref_len), options.get("trim_silence", False)
+    )
+    return Source(excerpts(references(inputs), seconds, MAX_REFERENCE_BYTES), options)
+
+
+def inputs_of(source: Source) -> Tensors:
+    """The request that clones a stored voice again. Options that it lacks are the checkpoint's own."""
+    options = {
+        name: np.array([value], bool if isinstance(value, bool) else np.int32)
+        for name, value in source.options.items()
+    }
+    return tensors.pick(options, CloningOptions._fields) | {
+        "reference_audio": np.array(source.recordings, object)
+    }
 
 
 def references(inputs: Tensors) -> list[bytes]:

@@ -24,6 +24,7 @@ async def add_voice(
     name: Annotated[str, Form()],
     audio_sample: Annotated[list[UploadFile], File()],
     replace: Annotated[bool, Form()] = False,
+    keep_audio: Annotated[bool, Form()] = True,
     enhance_speech: Annotated[bool, Form()] = False,
     model: Annotated[str, Form()] = "",
 ) -> dict[str, Any]:
@@ -34,6 +35,7 @@ async def add_voice(
         name,
         files,
         replace=replace,
+        keep_audio=keep_audio,
         model=f"{store.family}_voices",
         trim_silence=enhance_speech,
         level_loudness=enhance_speech,

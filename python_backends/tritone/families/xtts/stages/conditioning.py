@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import numpy as np
 import torch
 
 from tritone.backends.device import DeviceModel
@@ -47,6 +48,7 @@ class ConditioningModel(DeviceModel):
 
     def close(self) -> None:
         self._reader.shutdown(cancel_futures=True)
+        self._catalogue.close()
         super().close()
 
     def _warm_up(self, cloner: GraphedCloner) -> None:
@@ -57,11 +59,16 @@ class ConditioningModel(DeviceModel):
     async def _outputs(self, inputs: Tensors) -> Tensors:
         outputs = {"checkpoint": tensors.of_strings([self._catalogue.fingerprint])}
         if tensors.flag(inputs, "describe"):
-            return outputs | {"builtin_voices": tensors.of_strings(self._catalogue.builtin)}
+            return outputs | {
+                "builtin_voices": tensors.of_strings(self._catalogue.builtin),
+                "default_max_ref_len": np.array(
+                    [voice.cloning_options({}, self._config).max_ref_len], np.int32
+                ),
+            }
         return outputs | await self._voice(inputs)
 
     async def _voice(self, inputs: Tensors) -> Tensors:
-        options = voice.cloning_options(inputs, self._config)
+        voice.cloning_options(inputs, self._config)  # checked even where they are not used
         name = tensors.string(inputs, "voice")
         precomputed = not inputs.keys().isdisjoint(Voice._fields)
         if bool(name) + precomputed + ("reference_audio" in inputs) > 1:
@@ -72,9 +79,12 @@ class ConditioningModel(DeviceModel):
             shapes = zip(Voice._fields, self._cloner.shapes, strict=True)
             return {field: tensors.activations(inputs, field, shape) for field, shape in shapes}
         if "reference_audio" not in inputs:
-            return self._catalogue.find(name)._asdict()
-        clone = partial(self._clone, voice.references(inputs), options)
-        return (await self._cloned.get(voice.cache_key(inputs), clone))._asdict()
+            return (await self._catalogue.find(name, self._from_recordings))._asdict()
+        return (await self._from_recordings(inputs))._asdict()
+
+    async def _from_recordings(self, inputs: Tensors) -> Voice:
+        clone = partial(self._clone, voice.references(inputs), voice.cloning_options(inputs, self._config))
+        return await self._cloned.get(voice.cache_key(inputs), clone)
 
     async def _clone(self, files: list[bytes], options: voice.CloningOptions) -> Voice:
         if self._cloning > self._queue_size:

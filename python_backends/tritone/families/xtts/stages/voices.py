@@ -1,7 +1,9 @@
 """xtts_voices: add, list and remove stored voices."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +17,14 @@ from tritone.families.xtts import voice
 from tritone.families.xtts.voice import Voice
 from tritone.serving.admission import Admission
 from tritone.voices import names
-from tritone.voices.record import Record
+from tritone.voices.record import Record, Source
 from tritone.voices.store import Store
+
+
+class _Checkpoint(NamedTuple):
+    checkpoint: str  # its fingerprint
+    builtin: list[str]
+    max_ref_len: int
 
 
 class VoicesModel(EntryModel):
@@ -24,9 +32,12 @@ class VoicesModel(EntryModel):
 
     def load(self, instance: Instance) -> None:
         super().load(instance)
-        self._store = Store()
+        self._store, self._decoder = Store(), ThreadPoolExecutor(2)
         self._conditioning = self.stage("xtts_conditioning", 2)
         self._cloning = self.slow_stage("xtts_conditioning", 8, voice.DEFAULT)
+
+    def close(self) -> None:
+        self._decoder.shutdown(cancel_futures=True)
 
     def new_admission(self, instance: Instance) -> Admission:
         admission = Admission(instance.queue_size + 1, self.metrics, instance.lock)
@@ -43,8 +54,8 @@ class VoicesModel(EntryModel):
 
     async def _add(self, inputs: Tensors) -> Tensors:
         name = names.checked(tensors.string(inputs, "name"))
-        checkpoint, builtin = await self._describe()
-        if name in builtin:
+        described = await self._describe()
+        if name in described.builtin:
             raise InvalidArgumentError(f"voice {quoted(name)} is built in; use another name")
         if not tensors.string(inputs, "voice") and inputs.keys().isdisjoint(
             ("reference_audio", *Voice._fields)
@@ -52,34 +63,58 @@ class VoicesModel(EntryModel):
             raise InvalidArgumentError(
                 "add needs reference_audio, voice, or gpt_cond_latent with speaker_embedding"
             )
-        arrays = await self._cloning(tensors.pick(inputs, voice.INPUTS), Voice._fields)
-        await asyncio.to_thread(
-            self._store.add, Record(name, checkpoint, arrays), tensors.flag(inputs, "replace")
-        )
-        return _rows([(name, "stored", checkpoint)])
+        arrays, source = await self._voice(inputs, described)
+        added = Record(name, described.checkpoint, arrays, source)
+        await asyncio.to_thread(self._store.add, added, tensors.flag(inputs, "replace"))
+        return _rows([(name, "stored", described.checkpoint)])
+
+    async def _voice(self, inputs: Tensors, described: _Checkpoint) -> tuple[Tensors, Source | None]:
+        """This checkpoint's tensors, and the recordings that are kept with them."""
+        given, original = tensors.pick(inputs, voice.INPUTS), tensors.string(inputs, "voice")
+        arrays = await self._cloning(given, Voice._fields)
+        if not tensors.flag(inputs, "keep_audio", True):
+            return arrays, None
+        if "reference_audio" in inputs:
+            decoded = self._decoder.submit(voice.source_of, given, described.max_ref_len)
+            return arrays, await asyncio.wrap_future(decoded)
+        if original and names.canonical(original) not in described.builtin:
+            # One reading gives a copy's tensors and its recordings, since the original can be replaced.
+            stored = await asyncio.to_thread(self._store.get, original, recordings=True)
+            if stored and stored.source:
+                own = stored.arrays_for(described.checkpoint)
+                return own or await self._cloning(
+                    voice.inputs_of(stored.source), Voice._fields
+                ), stored.source
+        return arrays, None
 
     async def _list(self, inputs: Tensors) -> Tensors:
-        checkpoint, builtin = await self._describe()
+        checkpoint, builtin, _ = await self._describe()
         stored = []
         for found in await asyncio.to_thread(lambda: list(self._store.scan())):
             if isinstance(found, Path):
                 stored.append((ascii(found.name)[1:-1], "unreadable", ""))
+            elif found.suits(checkpoint):
+                stored.append((found.name, "stored", checkpoint))
             else:
-                kind = "stored" if found.checkpoint == checkpoint else "other-checkpoint"
-                stored.append((found.name, kind, found.checkpoint))
+                stored.append((found.name, "other-checkpoint", found.checkpoint))
         return _rows([(name, "built-in", checkpoint) for name in builtin] + sorted(stored))
 
     async def _remove(self, inputs: Tensors) -> Tensors:
         name = names.checked(tensors.string(inputs, "name"))
-        if self._store.stamp(name) is None and name in (await self._describe())[1]:
+        if self._store.stamp(name) is None and name in (await self._describe()).builtin:
             raise InvalidArgumentError(f"voice {quoted(name)} is built in, so it cannot be removed")
         await asyncio.to_thread(self._store.remove, name)
         return _rows([])
 
-    async def _describe(self) -> tuple[str, list[str]]:
-        """The fingerprint and built-in voices. Not cached: xtts_conditioning can be reloaded with others."""
-        outputs = await self._conditioning({"describe": np.array([True])}, ("checkpoint", "builtin_voices"))
-        return tensors.string(outputs, "checkpoint"), tensors.strings(outputs, "builtin_voices")
+    async def _describe(self) -> _Checkpoint:
+        """Not cached: xtts_conditioning can be reloaded with another checkpoint."""
+        # Naming no output asks for all. An older config.pbtxt lacks default_max_ref_len.
+        outputs = await self._conditioning({"describe": np.array([True])}, ())
+        return _Checkpoint(
+            tensors.string(outputs, "checkpoint"),
+            tensors.strings(outputs, "builtin_voices"),
+            tensors.integer(outputs, "default_max_ref_len", voice.MAX_SECONDS, 1, voice.MAX_SECONDS),
+        )
 
 
 def _rows(rows: list[tuple[str, str, str]]) -> Tensors:
