@@ -6,6 +6,7 @@ Heavy ones take turns, a file at a time.
 
 import asyncio
 import contextlib
+import ctypes
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor
@@ -75,7 +76,10 @@ class CloningQueue:
             recording = await _on(
                 self._reader, read_reference, files[number], name_of(number), options, budget
             )
-            return recording, await _on(self._device, self._cloner.embed, recording)
+            await _on(self._reader, _return_free_memory)
+            embedding = await _on(self._device, self._cloner.embed, recording)
+            await _on(self._reader, _return_free_memory)
+            return recording, embedding
 
         opening, embeddings = torch.zeros(0), []
         with Budget() as budget:
@@ -88,6 +92,11 @@ class CloningQueue:
         return await self._heavy(
             partial(_on, self._device, self._cloner.finish, opening, embeddings, options)
         )
+
+
+def _return_free_memory() -> None:
+    """glibc keeps what each thread has freed, which after a long recording is hundreds of megabytes."""
+    ctypes.CDLL(None).malloc_trim(0)
 
 
 async def _on(threads: Executor, work: Callable[..., Result], *arguments: Any) -> Result:

@@ -15,6 +15,7 @@ from tritone.families.xtts.voice import CloningOptions, Voice
 
 SPEAKER_RATE = 16000
 _PRE_EMPHASIS = 0.97
+_BATCH_SECONDS = 32  # in one pass of the conditioner, which bounds its memory
 
 
 class Spectra(nn.Module):
@@ -83,7 +84,8 @@ class Cloner:
         return Voice(latent.contiguous().cpu().numpy(), torch.stack(embeddings).mean(0).cpu().numpy())
 
     def _latent(self, recording: Tensor, options: CloningOptions) -> Tensor:
-        batches = chunks_of(recording, options)
+        most = max(1, _BATCH_SECONDS // options.gpt_cond_chunk_len)
+        batches = (batch for chunks in chunks_of(recording, options) for batch in chunks.split(most))
         return torch.cat([self._conditioner(self._spectra.for_conditioner(each)) for each in batches]).mean(0)
 
     def _embedding(self, recording: Tensor) -> Tensor:
