@@ -80,6 +80,13 @@ async def test_a_job_that_runs_on_gives_only_its_last_try():
     assert (whole.tokens.tolist(), whole.state, server.run_ons, server.retries) == ([0], State.STOPPED, 2, 2)
 
 
+async def test_a_plain_callers_jobs_enter_the_engine_a_few_at_a_time():
+    async with engines() as (_, [fake], [server]):
+        wholes = await server.generate(jobs(*range(1, 21)), at_once=3)
+    assert [len(whole.tokens) for whole in wholes] == list(range(1, 21))
+    assert fake.most_at_once == 3
+
+
 async def test_a_plain_caller_who_leaves_frees_the_engine():
     async with engines() as (_, [fake], [server]):
         call = asyncio.create_task(server.generate(jobs(FOR_EVER)))

@@ -18,6 +18,8 @@ from tritone.serving.engine_rpc import messages
 from tritone.serving.engine_rpc.server import EngineServer
 
 _REPORT_SECONDS = 0.2
+# Of one plain request's sequences, in the engine. On a CPU, each one slows every other caller's steps.
+_AT_ONCE_ON_CPU, _AT_ONCE_ON_GPU = 16, 768
 _INT32_MAX = 2**31 - 1
 _METRICS = {
     "engine_running": "Sequences that vLLM is generating",
@@ -53,6 +55,7 @@ class EngineModel(DeviceModel):
             Engine, self.decoder_spec(instance), self.ENGINE.runner, instance.devices, options
         ).result()
         self._server = EngineServer(self._engine, self.thread, self.jobs)
+        self._at_once = _AT_ONCE_ON_CPU if instance.devices == ["cpu"] else _AT_ONCE_ON_GPU
         self._engine_metrics = [
             (self.metrics.counter if name.endswith("_total") else self.metrics.gauge)(name, description)
             for name, description in _METRICS.items()
@@ -65,7 +68,7 @@ class EngineModel(DeviceModel):
         if message := messages.decode(request.inputs, json.loads(request.parameters or "{}")):
             return messages.encode_response(await self._server.handle(message))  # its sender admitted it
         with self._admission:
-            return messages.pack(await self._server.generate(request.inputs))
+            return messages.pack(await self._server.generate(request.inputs, self._at_once))
 
     def close(self) -> None:
         self.thread.submit(self._engine.close).result()

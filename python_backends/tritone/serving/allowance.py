@@ -8,7 +8,7 @@ from tritone.core.tensors import Tensors
 from tritone.text.types import Segment
 
 # Of audio whose length the request dictates, by pauses and `min_tokens`. Slow speech takes 0.1 s a character.
-SPARE_SECONDS, SECONDS_PER_CHARACTER = 900, 0.25
+SPARE_SECONDS, SECONDS_PER_CHARACTER = 600, 0.25
 _FASTEST_SECONDS_PER_CHARACTER = 0.04
 
 

@@ -53,15 +53,18 @@ class EngineServer:
         self.load = engine.load()
         self.tokens = self.run_ons = self.retries = 0
 
-    async def generate(self, inputs: Tensors) -> list[Progress]:
-        """Each job's whole output, for a caller that does not stream."""
+    async def generate(self, inputs: Tensors, at_once: int = tensors.MAX_SEQUENCES) -> list[Progress]:
+        """Each job's whole output, for a caller that does not stream. `at_once` jobs are in the engine."""
         session, jobs = _Session(keeps=True), self._read_jobs(inputs)
         priority, now = tensors.integer(inputs, "priority", 1, 0, 2**31 - 1), time.monotonic()
-        for number, job in enumerate(jobs):
-            rank = priority + number
-            self._add(session, number, job, Deadline(now + SLACK_SECONDS * rank, live=rank == 0))
+        waiting = enumerate(jobs)
         try:
-            while session.names:
+            while True:
+                for number, job in itertools.islice(waiting, at_once - len(session.names)):
+                    rank = priority + number
+                    self._add(session, number, job, Deadline(now + SLACK_SECONDS * rank, live=rank == 0))
+                if not session.names:
+                    break
                 await session.changed.wait()
                 session.changed.clear()
                 self._raise_if_failed()
