@@ -47,7 +47,7 @@ _PROSE = "The river ran past the old stone mill, and the lanterns swung in the o
 REQUESTS = {
     "breaks": Costly("xtts", lambda: _breaks(150)),
     "breaks-streamed": Costly("xtts_stream", lambda: _breaks(150)),
-    "breaks-at-the-limit": Costly("xtts", lambda: _breaks(30)),
+    "breaks-at-the-limit": Costly("xtts", lambda: _breaks(20)),
     "dots": Costly(
         "xtts", lambda: {"text": "a" + "." * 199_000, "pronunciations": f"{'.' * 99}x = dots"}, 1, callers=2
     ),
@@ -59,12 +59,13 @@ REQUESTS = {
     "nested-json": Costly("gateway", lambda: _nested(31)),
     "nested-json-at-the-limit": Costly("gateway", lambda: _nested(0.3)),
     "paragraphs": Costly("xtts_ensemble", lambda: _paragraphs(30_000), 1),
-    "paragraphs-at-the-limit": Costly("xtts_ensemble", lambda: _paragraphs(1100), 1),
     "min-tokens": Costly("xtts", lambda: _paragraphs(500) | {"min_tokens": 600, "speed": 0.25}),
     "unread-stream": Costly("unread", lambda: {"text": _PROSE * 12_000}, 20),
     "mimo-breaks": Costly("mimo", lambda: _breaks(150)),
     "mimo-paragraphs": Costly("mimo", lambda: _paragraphs(30_000), 1),
     "mimo-silent-files": Costly("mimo", lambda: {"text": "Hello.", "voice": _silent_files(384_000, 8)}, 5),
+    # Last, since an ensemble's step goes on after its caller has left.
+    "paragraphs-at-the-limit": Costly("xtts_ensemble", lambda: _paragraphs(1000), 1),
 }
 
 

@@ -42,7 +42,7 @@ class Capped(Exception):
 
 
 class Meter:
-    """The memory of a process with all that it started. What two of them share counts twice."""
+    """The memory of a process with all that it started. Shared memory counts once, in tritonserver."""
 
     def __init__(self, pid: int, base: int | None = None) -> None:
         self._root, self._listed = psutil.Process(pid), -math.inf
@@ -66,7 +66,8 @@ class Meter:
         if time.monotonic() > self._listed + 1:  # the gateway starts workers as connections come
             self._processes = [self._root, *self._root.children(recursive=True)]
             self._listed = time.monotonic()
-        return sum(process.memory_info().rss for process in self._processes) // 10**6
+        used = ((process.memory_info(), process.name() == "tritonserver") for process in self._processes)
+        return sum(each.rss - each.shared * (not is_triton) for each, is_triton in used) // 10**6
 
 
 class Callers:
