@@ -55,11 +55,20 @@ def low_band(samples, rate):
     ],
 )
 def test_openais_formats(sdk, expected, kind, media_type, codec, stream):
-    answer = create(sdk, response_format=kind, extra={} if stream else {"stream": False})
+    answer = create(sdk, response_format=kind, extra={"stream": stream})
     assert answer.response.headers["content-type"] == media_type
     assert ("content-length" in answer.response.headers) != stream
     samples, rate, found = decoded(answer.content, kind)
     assert found == codec
+    if kind in ("flac", "wav"):
+        assert snr(samples, expected) > SAME
+    else:
+        assert likeness(low_band(samples, rate), low_band(expected, 24000)) > 0.9
+
+
+@pytest.mark.parametrize("kind", ["flac", "wav", "mp3", "opus"])
+def test_soundfile_opens_the_answer_to_a_plain_call(sdk, expected, kind):
+    samples, rate = soundfile.read(io.BytesIO(create(sdk, response_format=kind).content))
     if kind in ("flac", "wav"):
         assert snr(samples, expected) > SAME
     else:

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from support import recording, snr
 from support.gateway import decoded, likeness, pcm
-from tritone.server.gateway.encoding import RATES, Encoder, Encoding, streamed, whole
+from tritone.audio.encode_stream import Encoder, Encoding
+from tritone.server.gateway.encoding import RATES, streamed, whole
 from tritone_client import Audio
 
 SAMPLES = soundfile.read(io.BytesIO(recording(0.6, rate=24000)), dtype="float32")[0]

@@ -9,8 +9,8 @@ import pydantic_core
 from fastapi import APIRouter, Response, UploadFile
 from pydantic import Field
 
+from tritone.audio.encode_stream import Encoding, wav_header
 from tritone.server.gateway import encoding, responses
-from tritone.server.gateway.encoding import Encoding
 from tritone.server.gateway.fields import CoquiSampling
 from tritone.server.gateway.service import StoreDep
 from tritone.text.languages import LIMITS
@@ -46,7 +46,7 @@ async def clone_speaker(wav_file: UploadFile, store: StoreDep) -> Response:
 async def tts_stream(body: SpeechRequest, store: StoreDep) -> Response:
     how, options = Encoding("pcm"), body.sampling()
     options["voice"] = body.voice
-    header = encoding.wav_header(how.rate, 0) if body.add_wav_header else b""
+    header = wav_header(how.rate, 0) if body.add_wav_header else b""
     return responses.audio(store.client.stream(body.text, model=store.family, **options), how, header)
 
 

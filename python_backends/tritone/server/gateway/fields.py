@@ -17,8 +17,9 @@ from pydantic import (
 )
 
 from tritone import families
+from tritone.audio.encode_stream import Encoding, Kind
 from tritone.families.base import Option
-from tritone.server.gateway.encoding import RATES, Encoding, Kind
+from tritone.server.gateway.encoding import RATES
 from tritone.server.gateway.target import OPENAI_VOICES, Target
 from tritone.text.languages import LIMITS
 from tritone.voices import MAX_REFERENCES

@@ -49,6 +49,8 @@ async def speech(body: SpeechRequest, service: ServiceDep) -> Response:
     from_auralis = isinstance(body.voice, list) and not body.stream_format  # its callers expect a whole file
     if body.stream is False or (body.stream is None and from_auralis):
         return await responses.file(await target.client.speak(body.input, **options), body.encoding)
+    if body.response_format == "flac" and not body.stream:  # libsndfile cannot read FLAC of unknown length
+        return await responses.collected(target.client.stream(body.input, **options), body.encoding)
     return responses.audio(target.client.stream(body.input, **options), body.encoding)
 
 

@@ -10,8 +10,8 @@ from typing import Any
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from tritone.audio.encode_stream import Encoding
 from tritone.server.gateway import encoding, errors, words
-from tritone.server.gateway.encoding import Encoding
 from tritone_client import Audio, TritoneError
 
 _TOKENS_PER_SECOND = 22050 / 1024
@@ -50,6 +50,12 @@ def audio(chunks: AsyncGenerator[Audio, None], how: Encoding, opening: bytes = b
 
 async def file(speech: Audio, how: Encoding) -> Response:
     return Response(await encoding.whole(speech, how), media_type=encoding.MEDIA_TYPES[how.kind])
+
+
+async def collected(chunks: AsyncGenerator[Audio, None], how: Encoding) -> Response:
+    """A whole file, encoded while it is spoken, from a text as long as a stream takes."""
+    data = b"".join([piece async for piece in encoding.streamed(chunks, how, at_end=True)])
+    return Response(data, media_type=encoding.MEDIA_TYPES[how.kind])
 
 
 def events(chunks: AsyncGenerator[Audio, None], how: Encoding, characters: int) -> Response:

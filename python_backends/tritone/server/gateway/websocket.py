@@ -11,8 +11,8 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
+from tritone.audio.encode_stream import Kind
 from tritone.server.gateway import errors, json_limit, words
-from tritone.server.gateway.encoding import Kind
 from tritone.server.gateway.fields import SpeechFields
 from tritone.server.gateway.guard import first_of
 from tritone.server.gateway.service import Service, ServiceDep

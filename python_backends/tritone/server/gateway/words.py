@@ -5,8 +5,8 @@ import dataclasses
 from collections.abc import AsyncGenerator
 from typing import Any
 
+from tritone.audio.encode_stream import Encoding
 from tritone.server.gateway import encoding
-from tritone.server.gateway.encoding import Encoding
 from tritone_client import Audio
 
 Words = dict[str, Any]  # a message's fields, but for its type

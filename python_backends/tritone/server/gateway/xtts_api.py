@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from tritone.audio.encode_stream import Encoding
 from tritone.server.gateway import responses
-from tritone.server.gateway.encoding import Encoding
 from tritone.server.gateway.fields import CoquiSampling
 from tritone.server.gateway.service import StoreDep
 from tritone.server.gateway.target import Target
