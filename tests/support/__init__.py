@@ -62,7 +62,7 @@ def serving(
             assert old in config.read_text()
             config.write_text(config.read_text().replace(old, new))
         for config in repository.glob("*/config.pbtxt") if lean else ():
-            config.write_text(config.read_text().replace("KIND_CPU count: 2", "KIND_CPU count: 1"))
+            config.write_text(re.sub(r"KIND_CPU count: \d+", "KIND_CPU count: 1", config.read_text()))
         engine = {"gpu_memory_utilization": 0.12, "max_num_seqs": 64, "max_num_batched_tokens": 1024}
         variables = {
             "TRITONE_MODEL": str(model),
