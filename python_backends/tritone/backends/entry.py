@@ -4,7 +4,8 @@ from functools import partial
 from typing import ClassVar
 
 from tritone.backends.instance import Instance
-from tritone.backends.model import ConcurrentModel
+from tritone.backends.model import ConcurrentModel, Request
+from tritone.backends.warmup import Warmup
 from tritone.backends.wire import Callee
 from tritone.core import liveness
 from tritone.core.tensors import Tensors
@@ -21,6 +22,14 @@ class EntryModel(ConcurrentModel):
         self._instance = instance
         self.max_characters = instance.number("max_characters", 1_000_000)
         self.admission = self.new_admission(instance)
+        self._warmup = Warmup(instance.config, super().handle)
+
+    def read(self, request: Request) -> None:
+        self._warmup.notice(request)
+        super().read(request)
+
+    async def handle(self, request: Request) -> Tensors:
+        return await (self._warmup.answer(request) if request in self._warmup else super().handle(request))
 
     def stage(self, model: str, calls: int) -> Callee:
         """A client for another model, with at most `calls` in flight."""

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from tritone.core import gpus
@@ -25,7 +26,16 @@ class Instance:
 
     def sibling(self, name: str, stem: str) -> str:
         """Another model's name, with this one's prefix before `stem`: team_xtts calls team_xtts_gpt."""
-        return self.model.rpartition(stem)[0] + name
+        return (self.compat_for or self.model).rpartition(stem)[0] + name
+
+    @property
+    def config(self) -> Mapping[str, Any]:
+        return self._config
+
+    @property
+    def compat_for(self) -> str:
+        """For a model from `export --compat`, the full name of the entry model whose work it does."""
+        return self._config["parameters"].get("compat_for", {}).get("string_value", "")
 
     def parameter(self, name: str, default: str = "") -> str:
         """From config.pbtxt; when empty there, from the variable TRITONE_<NAME>."""

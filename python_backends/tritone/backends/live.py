@@ -14,7 +14,8 @@ import numpy as np
 
 from tritone.backends.instance import Instance
 from tritone.backends.model import Request
-from tritone.backends.speech import SpeechModel, response
+from tritone.backends.responses import Responses
+from tritone.backends.speech import SpeechModel
 from tritone.core import tensors
 from tritone.core.errors import CancelledError, InvalidArgumentError, TritoneError
 from tritone.core.tensors import Tensors
@@ -31,9 +32,15 @@ class _Speech:
     """The state of one sequence."""
 
     def __init__(
-        self, steps: SpeechSteps, timer: RequestTimer, max_characters: int, idle_seconds: float
+        self,
+        steps: SpeechSteps,
+        timer: RequestTimer,
+        responses: Responses,
+        max_characters: int,
+        idle_seconds: float,
     ) -> None:
         self._steps, self._timer, self._idle_seconds = steps, timer, idle_seconds
+        self._responses = responses
         self._session = StreamingTextSession(steps, max_characters)
         self._chunks = self._session.utterance.chunks()
         self._in_turns = not tensors.flag(steps.inputs, "listen", True)
@@ -107,17 +114,21 @@ class _Speech:
         try:
             async for chunk in self._chunks:
                 if len(chunk.audio) or chunk.times:
-                    outputs = response(chunk, self._steps, self._timer)
+                    outputs = await self._responses.of(chunk)
                     self._turn_samples -= len(chunk.audio)
                     if self._turn_samples <= 0:
                         return outputs | {"more": np.array([True])}
                     request.send(outputs)
+            last = await self._responses.of(Chunk(last=True))
+        except asyncio.CancelledError:
+            await self._chunks.aclose()
+            raise
         except Exception as error:
             self.fail(error)
         if self._outcome.done():
             return {}
         self._outcome.set_result(None)
-        return self._steps.outputs(Chunk(last=True))
+        return last
 
 
 class LiveModel(SpeechModel):
@@ -126,6 +137,12 @@ class LiveModel(SpeechModel):
         self._idle_seconds = instance.sequence_idle_seconds
         self._speeches: dict[int | str, _Speech] = {}
         self._count = self.metrics.gauge("live_streams", "Speeches of text in pieces that are open")
+
+    def read(self, request: Request) -> None:
+        """Only the first request's parameters count, so a client can send them with every piece."""
+        if not request.sequence()[1]:
+            request.parameters = "{}"
+        super().read(request)
 
     async def answer(self, request: Request) -> Tensors:
         key, starts, ends = request.sequence()
@@ -157,7 +174,10 @@ class LiveModel(SpeechModel):
         if earlier := self._speeches.pop(key, None):
             earlier.fail(CancelledError("another sequence started with the same id"))
         with self.admitted(request, live=True) as (steps, timer):
-            speech = self._speeches[key] = _Speech(steps, timer, self.max_characters, self._idle_seconds)
+            responses = self.responses(request, steps, timer)
+            speech = self._speeches[key] = _Speech(
+                steps, timer, responses, self.max_characters, self._idle_seconds
+            )
             try:
                 self._count.set_now(len(self._speeches))
                 return await speech.run(request, ends)

@@ -19,6 +19,7 @@ from tritone.backends.metrics import TritonMetrics
 from tritone.core import shared_memory
 from tritone.core.errors import CancelledError, UnavailableError
 from tritone.core.tensors import Tensors
+from tritone.serving import conventions
 from tritone.serving.admission import Admission
 
 _FINAL = pb.TRITONSERVER_RESPONSE_COMPLETE_FINAL
@@ -32,6 +33,7 @@ class Model(ABC):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
         instance = Instance(args)
         self._lock = instance.lock
+        self._conventions = conventions.Conventions(instance.config)
         self._load(instance)
         self._lock.acquire()
         gc.collect()
@@ -65,7 +67,10 @@ class BlockingModel(Model):
             pulse.count_direct(1)
         try:
             with pulse.work():
-                outputs = self.answer(wire.arrays(request.inputs()))
+                inputs = wire.arrays(request.inputs())
+                outputs = self.answer(
+                    self._conventions.inputs(inputs, request.parameters()) if direct else inputs
+                )
             return wire.response(outputs, request.requested_output_names())
         except Exception as error:
             return wire.error_response(error)
@@ -85,6 +90,8 @@ class Request:
         self.arrived = time.monotonic()
         self.sender = request.get_response_sender()
         self._sequence_id, self._flags = request.correlation_id(), request.flags()
+        self.timeout: int = request.timeout()  # in microseconds, or 0
+        self.refusal: Exception | None = None  # why it could not be read
 
     def sequence(self) -> tuple[int | str, bool, bool]:
         """The id of the request's sequence, and whether the request starts it and ends it."""
@@ -105,6 +112,28 @@ class ConcurrentModel(Model):
     @abstractmethod
     async def answer(self, request: Request) -> Tensors:
         """The last response. The task is cancelled when the request is."""
+
+    def read(self, request: Request) -> None:
+        """Put a direct request in the form that `answer` takes.
+
+        It runs on Triton's thread, which keeps a sequence in order and the event loop free.
+        """
+        request.timeout = conventions.timeout(request.timeout, request.parameters)
+        request.inputs = self._conventions.inputs(request.inputs, request.parameters)
+
+    async def handle(self, request: Request) -> Tensors:
+        """`answer` for a direct request, within its timeout."""
+        if request.refusal:
+            raise request.refusal
+        if not request.timeout:
+            return await self.answer(request)
+        try:
+            async with asyncio.timeout_at(request.arrived + request.timeout / 1e6) as limit:
+                return await self.answer(request)
+        except TimeoutError:
+            if not limit.expired():
+                raise
+        raise UnavailableError(f"the request's timeout of {request.timeout:,} microseconds has expired")
 
     def close(self) -> None:
         """Release what `load` took."""
@@ -135,7 +164,7 @@ class ConcurrentModel(Model):
 
     def execute(self, requests: list[Any]) -> None:
         for request in requests:
-            self._loop.call_soon_threadsafe(self._begin, Request(request))
+            self._loop.call_soon_threadsafe(self._begin, self._received(request))
 
     def finalize(self) -> None:
         super().finalize()
@@ -146,10 +175,20 @@ class ConcurrentModel(Model):
         self.close()
         gc.collect()  # tracebacks hold Triton's tensors, which crash if freed after its shared memory
 
+    def _received(self, raw: Any) -> Request:
+        request = Request(raw)
+        try:
+            if request.direct:
+                self.read(request)
+        except Exception as error:
+            request.refusal = error
+        return request
+
     def _begin(self, request: Request) -> None:
         if request.direct:
             self._lock.pulse.count_direct(1)
-        task = self._open[request] = self._loop.create_task(self.answer(request))
+        answer = self.handle if request.direct else self.answer
+        task = self._open[request] = self._loop.create_task(answer(request))
         task.add_done_callback(lambda _: self._end(request))
 
     def _end(self, request: Request) -> None:
@@ -164,7 +203,7 @@ class ConcurrentModel(Model):
             self._fail(request, error)
             error.__traceback__ = None  # its frames are in a cycle, and hold the inputs' shared memory
         finally:
-            request.sender = None  # an exception's traceback may keep the request alive for long
+            request.sender = request.refusal = None  # a traceback may keep the request alive for long
             if request.direct:
                 self._lock.pulse.count_direct(-1)
 

@@ -8,7 +8,6 @@ import contextlib
 import sys
 
 from tritone.backends.model import Request
-from tritone.backends.speech import response
 from tritone.core.errors import InvalidArgumentError, quoted
 from tritone.core.tensors import Tensors
 from tritone.families.bart.entry import SummaryModel
@@ -29,13 +28,14 @@ class BriefingModel(SummaryModel, XttsModel):
             async with contextlib.aclosing(session.utterance.chunks()) as chunks:
                 while True:
                     chunk = await anext(chunks)
-                    outputs = response(chunk, steps, timer) | summary.outputs("".join(unsent))
+                    outputs = await responses.of(chunk) | summary.outputs("".join(unsent))
                     unsent.clear()
                     if chunk.last:
                         return outputs
                     request.send(outputs)
 
         with self.admitted(request, live=True) as (steps, timer):
+            responses = self.responses(request, steps, timer)
             timer.on_text()
             session, unsent = StreamingTextSession(steps, sys.maxsize), list[str]()
             with await self._prepare(request.inputs) as summary, session.utterance:
