@@ -72,7 +72,7 @@ def test_stages_are_placed_and_counted(folder):
         "xtts_conditioning": (GPU, [1], 1),
         "xtts_latents": (CPU, [], 1),
         "xtts": (CPU, [], 5),
-        "xtts_stream": (CPU, [], 2),
+        "xtts_stream": (CPU, [], 4),
         "b_xtts_gpt": (AUTO, [], 3),
     }
     for name, placement in expected.items():
@@ -89,6 +89,26 @@ def test_the_checkpoint_and_parameters_reach_the_models_that_read_them(folder, m
         assert parameters.keys() == default.parameters.keys()
         assert "model" not in parameters or parameters["model"].string_value == str(model_folder)
     assert config(folder, "xtts_gpt").parameters["vllm"].string_value == engine
+
+
+def test_a_compat_model_keeps_its_name_and_takes_its_own_settings(folder, capsys):
+    flags = ["--compat=f5_tts", "--compat=spark_tts=xtts_stream", "--instances=f5_tts=7"]
+    assert export(folder, "--prefix=team_", "--set=compat_voice=ada", *flags) == 0
+    assert {"f5_tts", "spark_tts"} < set(capsys.readouterr().out.split())
+    whole, streamed = config(folder, "f5_tts"), config(folder, "spark_tts")
+    assert (whole.model_transaction_policy.decoupled, whole.instance_group[0].count) == (False, 7)
+    assert streamed.model_transaction_policy.decoupled
+    assert streamed.parameters["compat_for"].string_value == "team_xtts_stream"
+    assert streamed.parameters["compat_voice"].string_value == "ada"
+    assert [each.name for each in whole.input if not each.optional] == ["target_text"]
+    assert config(folder, "team_xtts").input == configurations([XTTS])["xtts"].input
+
+
+def test_the_packages_that_a_compat_model_needs_are_not_removed(folder, capsys, monkeypatch):
+    monkeypatch.setattr(packing, "copy_packages", Path.mkdir)
+    assert export(folder, "--compat=f5_tts", "--pack-env") == 0
+    assert export(folder, "--replace") == 1
+    assert "f5_tts needs the packages in xtts_gpt" in capsys.readouterr().err
 
 
 def test_a_hub_model_is_left_for_the_server_to_download(folder):
@@ -134,6 +154,12 @@ def test_an_instance_group_of_several_lines_is_replaced_whole(folder, tmp_path):
         ("--instances=xtts=0", "from 1 to 999"),
         ("--instances=2", "no '='"),
         ("--set=dtyp=float16", "dtype"),
+        ("--compat=../up", "the name"),
+        ("--compat=", "the name"),
+        ("--compat=xtts_stream", "one of Tritone's models"),
+        ("--compat=f5_tts=xtts_live", "xtts, xtts_stream"),
+        ("--compat=ranker", "is not from an export"),
+        ("--set=compat_voice=ada", "not a parameter"),
         ("--model=/no/such/folder", "neither a path"),
     ],
 )

@@ -13,10 +13,10 @@ def read(model: Path) -> ModelConfig:
     return text_format.Parse((model / _FILE).read_bytes(), ModelConfig())
 
 
-def write(model: Path, config: ModelConfig, source: Path) -> None:
+def write(model: Path, config: ModelConfig, source: Path, header: str = "") -> None:
     """The parser drops comments. The first one of `source` says what the model is, so it is kept."""
     lines = (source / _FILE).read_text("utf-8").splitlines(keepends=True)
-    header = "".join(itertools.takewhile(lambda line: line.startswith("#"), lines))
+    header = header or "".join(itertools.takewhile(lambda line: line.startswith("#"), lines))
     body = text_format.MessageToString(config, as_utf8=False, use_short_repeated_primitives=True)
     (model / _FILE).write_text(header + body, "utf-8")
 

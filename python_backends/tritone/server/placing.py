@@ -33,6 +33,11 @@ def staged(folder: Path, names: Sequence[str], replace: bool) -> Iterator[Path]:
             undo.pop_all()
 
 
+def exported(folder: Path) -> list[str]:
+    """The models that earlier exports put in `folder`."""
+    return sorted(marker.parent.name for marker in folder.glob(f"*/{_MARKER}"))
+
+
 def _check_free(folder: Path, names: Sequence[str], replace: bool) -> None:
     taken = [folder / name for name in names if os.path.lexists(folder / name)]
     for path in taken:

@@ -19,6 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--gpu", _gpus, "[MODEL=]IDS", "such as xtts_gpt=0,1 or xtts_latents=cpu; no MODEL is all stages"),
         ("--instances", _count, "MODEL=N", "such as xtts_stream=4; on GPUs, the number for each GPU"),
         ("--set", _setting, "NAME=VALUE", "a parameter, such as dtype=bfloat16, of every model that has it"),
+        (
+            "--compat",
+            _compat,
+            "NAME[=MODEL]",
+            "add a model for the clients of cosyvoice2, spark_tts or f5_tts; NAME=xtts_stream streams",
+        ),
     ]
     for flag, kind, metavar, meaning in repeated:
         parser.add_argument(flag, type=kind, action="append", default=[], metavar=metavar, help=meaning)
@@ -34,7 +40,9 @@ def run(args: argparse.Namespace) -> int:
         gpus = dict.fromkeys(gpu_models(chosen), gpus.pop("")) | gpus
     refs = {each.parameter: each.name(getattr(args, each.parameter)) for each in checkpoints(chosen)}
     parameters = refs | dict(args.set)
-    export = Export(chosen, args.prefix, gpus, dict(args.instances), parameters, args.pack_env)
+    export = Export(
+        chosen, args.prefix, gpus, dict(args.instances), parameters, args.pack_env, dict(args.compat)
+    )
     print(*export.write(args.folder, args.replace), sep="\n")
     needs = f"Python {sysconfig.get_python_version()}" if args.pack_env else "tritone[server] in its Python"
     named = ("checkpoint is " if len(refs) == 1 else "checkpoints are ") + " and ".join(
@@ -49,6 +57,11 @@ def _gpus(text: str) -> tuple[str, list[int]]:
     if not re.fullmatch(r"cpu|[0-9]{1,3}(,[0-9]{1,3})*", ids):
         raise argparse.ArgumentTypeError(f"{ids!r} is neither cpu nor GPU numbers such as 0,1")
     return model, [] if ids == "cpu" else sorted(set(map(int, ids.split(","))))
+
+
+def _compat(text: str) -> tuple[str, str]:
+    name, _, entry = text.partition("=")
+    return name, entry
 
 
 def _count(text: str) -> tuple[str, int]:
