@@ -3,6 +3,8 @@
 import base64
 import io
 import json
+import re
+import shutil
 import struct
 import sys
 from pathlib import Path
@@ -17,6 +19,7 @@ from tritonclient.utils import InferenceServerException
 from integration.test_cluster import export, plain_server
 from support import as_tensor, eventually, infer, labelled, recording, snr
 from support.raw_calls import generate, streamed
+from tritone.families.base import shipped_repository
 from tritone_client import Client
 
 pytestmark = pytest.mark.long
@@ -52,9 +55,13 @@ def cluster(tmp_path_factory, model_folder):
     add_warmup(models / "team_xtts_live", "text", "Hello.")
     add_warmup(models / "team_xtts_voices", "action", "list")
     add_warmup(models / "f5_tts", "target_text")
+    off = shutil.copytree(shipped_repository() / "bart", models / "bart") / "config.pbtxt"
+    off.write_text(off.read_text().replace("count: 4", "count: 1"))
+    add_warmup(off.parent, "text")
     control = ["--model-control-mode=explicit", "--load-model=*"]
     with plain_server(models, Path(sys.executable).parent, *control) as server:
-        server.warmed = lambda model: models.with_name("log").read_text().count(f"{model} ran a warm-up")
+        server.log = models.with_name("log")
+        server.warmed = lambda model: server.log.read_text().count(f"{model} ran a warm-up")
         yield server
 
 
@@ -74,15 +81,9 @@ def test_the_server_starts_and_then_runs_every_warm_up_sample(cluster):
         streamed(cluster, "team_xtts_stream", {"text": ""})
 
 
-def test_in_a_running_server_a_model_is_warm_once_it_has_loaded(cluster):
-    config = cluster.control.get_model_config("team_xtts", as_json=True)["config"]
-    before = cluster.warmed("team_xtts")
-    config["model_warmup"][0]["count"] = 1
-    cluster.control.load_model("team_xtts", config=json.dumps(config))
-    assert cluster.warmed("team_xtts") == before + 1
-    config["model_warmup"][0]["inputs"]["speed"] = {"data_type": "TYPE_FP32", "dims": [1], "zero_data": True}
-    with pytest.raises(InferenceServerException, match=r"warmup sample 'text'.*speed must be"):
-        cluster.control.load_model("team_xtts", config=json.dumps(config))
+def test_a_model_that_is_off_loads_in_spite_of_its_warm_up(cluster):
+    with pytest.raises(InferenceServerException, match="bart is off"):
+        infer(cluster, "bart", text="Hello.")
 
 
 def test_json_alone_clones_a_voice_and_gets_a_file(cluster, team):
@@ -164,3 +165,15 @@ def test_sparks_stream_survives_its_clients_cross_fades(cluster, team):
 def test_a_bad_reference_is_named(cluster, change, cause):
     with pytest.raises(InferenceServerException, match=cause):
         infer(cluster, "f5_tts", **their_request("f5_tts")[0] | change)
+
+
+def test_in_a_running_server_a_model_is_warm_once_it_has_loaded(cluster):
+    config = cluster.control.get_model_config("team_xtts", as_json=True)["config"]
+    before = cluster.warmed("team_xtts")
+    config["model_warmup"][0]["count"] = 1
+    cluster.control.load_model("team_xtts", config=json.dumps(config))
+    assert cluster.warmed("team_xtts") == before + 1
+    config["model_warmup"][0]["inputs"]["speed"] = {"data_type": "TYPE_FP32", "dims": [1], "zero_data": True}
+    cluster.control.load_model("team_xtts", config=json.dumps(config))
+    assert re.search("a warm-up sample of team_xtts failed: .*speed must be", cluster.log.read_text())
+    assert len(infer(cluster, "team_xtts", text="Hello.", max_tokens=5)["audio"])

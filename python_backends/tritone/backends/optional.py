@@ -9,6 +9,7 @@ import pkgutil
 import sys
 from typing import Any, ClassVar
 
+from tritone.backends import warmup
 from tritone.backends.instance import Instance
 from tritone.backends.model import ConcurrentModel, Model, Request
 from tritone.core.errors import CheckpointError, NotFoundError
@@ -54,6 +55,13 @@ class _Off(ConcurrentModel):
     def load(self, instance: Instance) -> None:
         self._message = f"{instance.model} is off, because {self._cause}"
         print(self._message, file=sys.stderr, flush=True)
+        self._warmups = warmup.requests_in(instance.config)
+
+    async def handle(self, request: Request) -> Tensors:
+        if self._warmups:  # refusing one would stop the server from starting
+            self._warmups -= 1
+            return {}
+        return await super().handle(request)
 
     async def answer(self, request: Request) -> Tensors:
         raise NotFoundError(self._message)

@@ -22,11 +22,15 @@ _TEXT = "This sentence warms the model up."
 _RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 0.1, 1
 
 
+def requests_in(config: Mapping[str, Any]) -> int:
+    """How many warm-up requests each instance gets."""
+    return sum(sample["batch_size"] * max(sample["count"], 1) for sample in config.get("model_warmup", ()))
+
+
 class Warmup:
     def __init__(self, config: Mapping[str, Any], answer: Callable[[Request], Awaitable[Tensors]]) -> None:
         self._model, self._answer = config["name"], answer
-        samples = config.get("model_warmup", ())
-        self._expected = sum(sample["batch_size"] * max(sample["count"], 1) for sample in samples)
+        self._expected = requests_in(config)
         self._unanswered: set[Request] = set()
         self._put_off: list[Request] = []
         self._replay: asyncio.Task[None] | None = None
@@ -45,7 +49,7 @@ class Warmup:
         return request in self._unanswered
 
     async def answer(self, request: Request) -> Tensors:
-        """A bad sample fails the load, as it does for any model."""
+        """A bad sample is only logged: Triton 2.51 can crash when a warm-up fails."""
         self._unanswered.remove(request)
         sample = _detached(request, f"{PROBE}-{id(request)}")
         if not await self._ran(sample):
@@ -59,17 +63,17 @@ class Warmup:
             await self._answer(sample)
         except UnavailableError:
             return False
-        pb.Logger.log_info(f"{self._model} ran a warm-up sample")
+        except Exception as error:
+            pb.Logger.log_error(f"a warm-up sample of {self._model} failed: {error!a}")
+        else:
+            pb.Logger.log_info(f"{self._model} ran a warm-up sample")
         return True
 
     async def _run_put_off(self) -> None:
         pause = _RETRY_SECONDS
         while self._put_off:
-            try:
-                while not await self._ran(self._put_off[0]):
-                    await asyncio.sleep(pause := min(2 * pause, _LONGEST_RETRY_SECONDS))
-            except Exception as error:
-                pb.Logger.log_error(f"a warm-up sample of {self._model} failed: {error!a}")
+            while not await self._ran(self._put_off[0]):
+                await asyncio.sleep(pause := min(2 * pause, _LONGEST_RETRY_SECONDS))
             del self._put_off[0]
 
 
