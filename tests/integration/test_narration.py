@@ -18,6 +18,7 @@ import pytest
 import soundfile
 
 from support import eventually, joined, recording, sentence, snr
+from support.narration import cues_of
 from tritone.cli.narration import parts, plain, speaker
 from tritone.cli.narration.narrator import Narrator
 from tritone.cli.narration.progress import Progress
@@ -75,18 +76,18 @@ def test_a_book_with_chapters_captions_and_a_bar(start, client, tmp_path):
     assert process.returncode == 0, shown
     assert b"100%" in shown
 
-    first, last = client.speak("# Café\n\nIt is 5 km away.", seed=0), client.speak("# End", seed=1)
+    first = client.speak("# Café\n\nIt is 5 km away.", seed=0, word_timestamps=True)
+    [end] = client.speak("# End", seed=1, word_timestamps=True).words
     second_starts = first.seconds + parts.CHAPTER_PAUSE
     with av.open(tmp_path / "a.m4b") as audio:
         chapters = {c["metadata"]["title"]: float(c["start"] * c["time_base"]) for c in audio.chapters()}
     assert chapters == pytest.approx({"Café": 0, "End": second_starts}, abs=0.002)
-    with av.open(tmp_path / "a.srt") as captions:
-        cues = [cue for cue in captions.demux() if cue.size]
-        assert [bytes(cue).decode() for cue in cues] == ["Café", "It is 5 km away.", "End"]
-        times = [float(at * cue.time_base) for cue in cues for at in (cue.pts, cue.pts + cue.duration)]
-    expected = [at for segment in first.segments for at in (segment.start, segment.end)]
-    assert times == pytest.approx([*expected, second_starts, second_starts + last.seconds], abs=0.002)
-    assert times[2] - times[1] == pytest.approx(parts.PARAGRAPH_PAUSE, abs=0.002)
+    cues, (title, *words) = cues_of(tmp_path / "a.srt"), first.words
+    assert [text for text, _, _ in cues] == ["Café", "It is 5 km away.", "End"]
+    expected = [title.start, title.end, words[0].start, words[-1].end]
+    expected += [second_starts + end.start, second_starts + end.end]
+    assert [time for _, *both in cues for time in both] == pytest.approx(expected, abs=0.002)
+    assert first.segments[1].start - first.segments[0].end == pytest.approx(parts.PARAGRAPH_PAUSE, abs=0.002)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.m4b", "a.srt", "book.md"]
 
 

@@ -218,6 +218,11 @@ def test_a_number_and_a_title_in_two_headings(shown, number, title):
     assert found.words == f"one the quay {a} two the fog {b}"
 
 
+@pytest.mark.parametrize("titles", [["Up", "Down"], ["Up", "Down", "Left", "Right"]])
+def test_headings_with_nothing_under_them_stay_apart(shown_html, titles):
+    assert shown_html("".join(f"<h1>{title}</h1>" for title in titles)).chapters == titles
+
+
 def test_sections_are_no_titles(shown_html):
     chapter = f"<h1>Chapter {{}}</h1><h2>Up</h2><p>{A}</p><h2>Down</h2><p>{B}</p>"
     assert shown_html(chapter.format(1) + chapter.format(2)).chapters == ["Chapter 1", "Chapter 2"]

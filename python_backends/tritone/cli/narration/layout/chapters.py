@@ -5,6 +5,7 @@ import itertools
 import re
 from collections import Counter
 
+from tritone.audio.encode import printable
 from tritone.cli.narration.document import BREAK, HEADING, ITEM, Chapter, Footnote, has_words, one_line
 from tritone.cli.narration.layout import guess, headings
 from tritone.cli.narration.layout.blocks import Block, runs_on
@@ -36,7 +37,7 @@ def of(blocks: list[Block], is_plain: bool, is_guessed: bool) -> list[Chapter]:
         if block.chapter is not None:
             title = html.unescape(_TAG.sub(" ", block.chapter))
             title = _ITALIC.sub(r"\1", title) if is_plain else title
-            chapters.append(Chapter(one_line(_CONTROL.sub(" ", title))))
+            chapters.append(Chapter(printable(_CONTROL.sub(" ", title))))
         if not _ORNAMENT.fullmatch(block.text):
             chapters[-1].paragraphs.append(_paragraph(block, numbers.get(at), is_plain))
         elif 0 < at < len(blocks) - 1 and _is_scene_break(*blocks[at - 1 : at + 2]):
@@ -150,8 +151,9 @@ def _titles(blocks: list[Block], numbers: dict[int, Number | None]) -> dict[int,
         block, is_second = blocks[at], False
         if at - 1 in titles and not numbers[at]:
             level, number = blocks[at - 1].level, numbers[at - 1]
-            if number is None:
-                is_second = block.level == level
+            if number is None:  # a longer row of headings, or one with nothing under it, is an outline
+                around = [blocks[each].level for each in (at - 2, at + 1) if each in numbers]
+                is_second = block.level == level and level not in around and at + 1 < len(blocks)
             elif not number.title:
                 is_second = block.level <= level or alone[at] or usual
         titles.setdefault(at - 1 if is_second else at, []).append(block)
