@@ -22,6 +22,7 @@ class EntryModel(ConcurrentModel):
         self._instance = instance
         self.max_characters = instance.number("max_characters", 1_000_000)
         self.admission = self.new_admission(instance)
+        self.background(self.readiness.report(self.metrics))
         self._warmup = Warmup(instance.config, super().handle)
 
     def read(self, request: Request) -> None:
@@ -31,9 +32,11 @@ class EntryModel(ConcurrentModel):
     async def handle(self, request: Request) -> Tensors:
         return await (self._warmup.answer(request) if request in self._warmup else super().handle(request))
 
-    def stage(self, model: str, calls: int) -> Callee:
-        """A client for another model, with at most `calls` in flight."""
+    def stage(self, model: str, calls: int, needed: bool = True) -> Callee:
+        """A client for another model, with at most `calls` in flight. If `needed`, readiness rests on it."""
         name = self._instance.sibling(model, self.STEM)
+        if needed:
+            self.readiness.needed.add(name)
         stage, losses = Callee(name, calls), partial(self._instance.lock.count, liveness.losses_of(name))
         self.background(stage.watch(self._instance.number("stage_timeout_seconds", 300), losses))
         return stage

@@ -21,7 +21,7 @@ class Instance:
         self._args = args
         self._config = json.loads(args["model_config"])
         self.name, self.model = args["model_instance_name"], args["model_name"]
-        self.lock = InstanceLock(self.name, self.model)
+        self.lock = InstanceLock(self.name, self.model, int(args["model_instance_device_id"]))
         self.gpu_dtype = "float16"  # unless the operator says otherwise
 
     def sibling(self, name: str, stem: str) -> str:

@@ -8,6 +8,7 @@ caller can have the audio in turns, each on a `listen` request of its own.
 """
 
 import asyncio
+import contextvars
 import math
 
 import numpy as np
@@ -47,6 +48,7 @@ class _Speech:
         self._turn_samples = 0.0  # that the request which is getting the audio may still get
         steps.allowance.applies = not self._in_turns
         self._outcome: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._context = contextvars.copy_context()  # has the first request's trace
         self._sender: asyncio.Task[Tensors] | None = None
         self._idle_timer: asyncio.TimerHandle | None = None
 
@@ -80,7 +82,7 @@ class _Speech:
         if self._sender and not self._sender.done():
             raise InvalidArgumentError("listen came while another request was getting the audio")
         self._turn_samples = _TURN_SECONDS * self._steps.sample_rate if self._in_turns else math.inf
-        self._sender = asyncio.create_task(self._send(request))
+        self._sender = asyncio.create_task(self._send(request), context=self._context)
         return self._sender
 
     def end(self) -> None:
@@ -143,6 +145,10 @@ class LiveModel(SpeechModel):
         if not request.sequence()[1]:
             request.parameters = "{}"
         super().read(request)
+
+    def counts(self, request: Request) -> bool:
+        """A speech counts once, by its first request."""
+        return super().counts(request) and request.sequence()[1]
 
     async def answer(self, request: Request) -> Tensors:
         key, starts, ends = request.sequence()

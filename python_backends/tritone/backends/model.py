@@ -1,26 +1,33 @@
-"""What every model has in common. Triton calls `initialize`, `execute` and `finalize`."""
+"""What every model has in common. Triton calls `initialize`, `execute`, `is_ready` and `finalize`."""
 
 import asyncio
 import contextlib
 import gc
+import json
 import sys
 import threading
 import time
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Coroutine
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import triton_python_backend_utils as pb
 
-from tritone.backends import wire
+from tritone.backends import trace_settings, wire
 from tritone.backends.instance import Instance
 from tritone.backends.metrics import TritonMetrics
-from tritone.core import shared_memory
+from tritone.backends.readiness import Readiness
+from tritone.core import health, shared_memory
 from tritone.core.errors import CancelledError, UnavailableError
+from tritone.core.liveness import PROBE
 from tritone.core.tensors import Tensors
-from tritone.serving import conventions
+from tritone.serving import conventions, tracing
 from tritone.serving.admission import Admission
+from tritone.serving.request_metrics import RequestMetrics, status_of
+
+if TYPE_CHECKING:
+    from tritone.backends.trace_export import RequestTrace, TraceExporter
 
 _FINAL = pb.TRITONSERVER_RESPONSE_COMPLETE_FINAL
 _CANCEL_CHECK_SECONDS = 0.25  # each check is a round trip to Triton
@@ -32,12 +39,16 @@ class Model(ABC):
         for stream in (sys.stdout, sys.stderr):  # Triton's stub sets them to ASCII
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
         instance = Instance(args)
-        self._lock = instance.lock
+        self._lock, self.readiness = instance.lock, Readiness(instance)
         self._conventions = conventions.Conventions(instance.config)
         self._load(instance)
         self._lock.acquire()
         gc.collect()
         gc.freeze()  # or each full collection would stall requests to walk all of torch
+
+    def is_ready(self) -> bool:
+        """From 26.03, Triton calls this for its readiness endpoints, on a thread of its own."""
+        return not self.readiness.faults()
 
     def finalize(self) -> None:
         self._lock.release()
@@ -85,7 +96,10 @@ class Request:
     def __init__(self, request: Any) -> None:
         self.inputs = wire.arrays(request.inputs())
         self.parameters: str = request.parameters()  # JSON
-        self.direct = wire.is_direct(self.parameters)
+        self.checks_health = health.CHECK in self.parameters and health.CHECK in json.loads(self.parameters)
+        self.direct = wire.is_direct(self.parameters) and not self.checks_health
+        self.counted = False  # in the metrics
+        self.trace: RequestTrace | None = None
         self.wanted = request.requested_output_names()
         self.arrived = time.monotonic()
         self.sender = request.get_response_sender()
@@ -135,6 +149,16 @@ class ConcurrentModel(Model):
                 raise
         raise UnavailableError(f"the request's timeout of {request.timeout:,} microseconds has expired")
 
+    async def check_health(self, request: Request) -> Tensors:
+        """The answer to a request with `health.CHECK`, whose value can name more models to look at."""
+        if faults := self.readiness.faults(str(json.loads(request.parameters)[health.CHECK]).split()):
+            raise UnavailableError("; ".join(faults))
+        return {}
+
+    def counts(self, request: Request) -> bool:
+        """Whether a request is a caller's own, and so has its place in the metrics and traces."""
+        return request.direct and PROBE not in request.parameters
+
     def close(self) -> None:
         """Release what `load` took."""
 
@@ -156,6 +180,7 @@ class ConcurrentModel(Model):
         instance.lock.pulse.ping = self._loop.call_soon_threadsafe
         Request.free_shared_bytes = shared_memory.free_bytes()
         self.metrics = TritonMetrics(instance)
+        self._request_metrics, self._traces = RequestMetrics(self.metrics), _trace_exporter(instance)
         self.background(self._watch_cancellations())
         self.background(self.metrics.report())
         self.load(instance)
@@ -172,6 +197,8 @@ class ConcurrentModel(Model):
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._loop_thread.join()
         self.metrics.close()
+        if self._traces:
+            self._traces.close()
         self.close()
         gc.collect()  # tracebacks hold Triton's tensors, which crash if freed after its shared memory
 
@@ -182,17 +209,24 @@ class ConcurrentModel(Model):
                 self.read(request)
         except Exception as error:
             request.refusal = error
+        request.counted = self.counts(request)
+        if self._traces and request.counted:
+            request.trace = self._traces.begin(raw, request.arrived)
         return request
 
     def _begin(self, request: Request) -> None:
         if request.direct:
             self._lock.pulse.count_direct(1)
-        answer = self.handle if request.direct else self.answer
+        if request.trace:
+            tracing.current.set(request.trace)  # each callback has a context of its own
+        answer = (
+            self.check_health if request.checks_health else self.handle if request.direct else self.answer
+        )
         task = self._open[request] = self._loop.create_task(answer(request))
         task.add_done_callback(lambda _: self._end(request))
 
     def _end(self, request: Request) -> None:
-        task = self._open.pop(request)
+        task, status = self._open.pop(request), status_of(None)
         try:
             if task.cancelled() and self._closing:
                 raise UnavailableError("the model is being unloaded")
@@ -200,12 +234,17 @@ class ConcurrentModel(Model):
                 raise CancelledError("the caller cancelled the request")
             request.send(task.result(), last=True)
         except Exception as error:
+            status = status_of(error)
             self._fail(request, error)
             error.__traceback__ = None  # its frames are in a cycle, and hold the inputs' shared memory
         finally:
             request.sender = request.refusal = None  # a traceback may keep the request alive for long
             if request.direct:
                 self._lock.pulse.count_direct(-1)
+            if request.counted:
+                self._request_metrics.observe(status, time.monotonic() - request.arrived)
+            if request.trace:
+                request.trace.end(status)
 
     def _fail(self, request: Request, error: Exception) -> None:
         try:
@@ -233,3 +272,11 @@ class ConcurrentModel(Model):
             task.cancel()
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(*tasks, return_exceptions=True), 5)
+
+
+def _trace_exporter(instance: Instance) -> "TraceExporter | None":
+    if not (settings := trace_settings.of_server()):
+        return None
+    from tritone.backends.trace_export import TraceExporter  # the SDK takes time and memory
+
+    return TraceExporter(settings, instance.model)

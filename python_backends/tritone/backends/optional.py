@@ -29,6 +29,9 @@ class OptionalModel:
     def execute(self, requests: list[Any]) -> list[Any] | None:
         return self._model.execute(requests)
 
+    def is_ready(self) -> bool:
+        return self._model.is_ready()
+
     def finalize(self) -> None:
         self._model.finalize()
 
@@ -65,3 +68,5 @@ class _Off(ConcurrentModel):
 
     async def answer(self, request: Request) -> Tensors:
         raise NotFoundError(self._message)
+
+    check_health = answer

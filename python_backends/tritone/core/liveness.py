@@ -2,6 +2,8 @@
 
 Each loaded instance keeps a file there, locked. A file with no lock is that of a process that has died.
 Beside it are the instance's pulse, and a file for its backtraces.
+
+Without the launcher, the instances of one tritonserver share a folder of their own, for `core.health`.
 """
 
 import contextlib
@@ -13,11 +15,12 @@ import time
 from pathlib import Path
 from typing import BinaryIO
 
+from tritone.core import shared_memory
 from tritone.core.pulse import Pulse, Reading
 
 VARIABLE = "TRITONE_LIVENESS"  # the launcher names the folder here
 MODELS_OFF = "TRITONE_MODELS_OFF"  # and here, the models that are to load without their code
-PROBE = "tritone_probe"  # a parameter of the launcher's own requests, which the speech metrics leave out
+PROBE = "tritone_probe"  # a parameter of the launcher's own requests, which the metrics leave out
 RESTARTS, RELOADS = "restarts", "reloads"  # what the launcher counts
 _DRAIN = "drain"
 _SERVING, _LOADED, _PULSE, _TRACE, _COUNT = ".serving", ".loaded", ".pulse", ".trace", ".count"
@@ -31,13 +34,13 @@ class LivenessMonitor:
         self._folder = folder
 
     def dead(self) -> list[str]:
-        return [path.stem for path in self._locks() if _abandoned(path)]
+        return [path.stem for path in locks(self._folder) if abandoned(path)]
 
     def readings(self) -> dict[str, Reading]:
         readings = {}
-        for path in self._locks():
+        for path in locks(self._folder):
             with contextlib.suppress(FileNotFoundError):  # it has just been unloaded
-                readings[path.stem] = Reading.of(path.with_suffix(_PULSE))
+                readings[path.stem] = reading_of(path)
         return readings
 
     def backtraces(self, names: list[str]) -> dict[str, str]:
@@ -73,35 +76,35 @@ class LivenessMonitor:
             if path.suffix != _COUNT:
                 path.unlink(missing_ok=True)
 
-    def _locks(self) -> list[Path]:
-        return [path for path in self._folder.iterdir() if path.suffix in (_SERVING, _LOADED)]
-
 
 class InstanceLock:
-    """A model instance's side. Under a tritonserver that Tritone did not start, it does nothing."""
+    """A model instance's side."""
 
-    def __init__(self, name: str, model: str = "") -> None:
-        self.pulse, self._model = Pulse(), model
+    def __init__(self, name: str, model: str = "", device: int = 0) -> None:
+        self.pulse, self._model, self._device = Pulse(), model, device
         self.serves = False  # whether a drain waits for this instance to call `drained`
         self._name = f"{name}-{os.getpid()}"
-        self._folder = Path(os.environ[VARIABLE]) if os.environ.get(VARIABLE) else None
+        self._launched = bool(os.environ.get(VARIABLE))
+        self.folder = Path(os.environ[VARIABLE]) if self._launched else _folder_of(os.getppid())
         self._path: Path | None = None
         self._file: BinaryIO | None = None
         self._trace: BinaryIO | None = None
 
     def acquire(self) -> None:
-        if self._folder:
-            self._path = self._folder / f"{self._name}.new"
+        self._path = self.folder / f"{self._name}.new"
+        if self._launched:
             self._trace = self._path.with_suffix(_TRACE).open("ab", buffering=0)
             faulthandler.enable(self._trace)
             faulthandler.register(_DUMP_SIGNAL, self._trace)
-            self.pulse.start(self._path.with_suffix(_PULSE), self._model)
-            self._file = self._path.open("wb")
-            fcntl.flock(self._file, fcntl.LOCK_EX)
-            self._mark(_SERVING if self.serves else _LOADED)
+        else:
+            self.folder.mkdir(0o700, exist_ok=True)
+        self.pulse.start(self._path.with_suffix(_PULSE), self._model, self._device)
+        self._file = self._path.open("wb")
+        fcntl.flock(self._file, fcntl.LOCK_EX)
+        self._mark(_SERVING if self.serves else _LOADED)
 
     def draining(self) -> bool:
-        return self._folder is not None and (self._folder / _DRAIN).exists()
+        return self._launched and (self.folder / _DRAIN).exists()
 
     def drained(self) -> None:
         self._mark(_LOADED)
@@ -109,11 +112,11 @@ class InstanceLock:
     def count(self, name: str) -> int:
         """One of the launcher's counts."""
         with contextlib.suppress(FileNotFoundError):
-            return (self._folder / f"{name}{_COUNT}").stat().st_size if self._folder else 0
+            return (self.folder / f"{name}{_COUNT}").stat().st_size if self._launched else 0
         return 0
 
     def abandon(self, backtrace: str = "") -> None:
-        """Have the launcher treat this instance as dead."""
+        """Have this instance treated as dead."""
         self.pulse.stop()
         if self._trace:
             self._trace.write(backtrace.encode(errors="backslashreplace"))
@@ -125,6 +128,9 @@ class InstanceLock:
             for suffix in (self._path.suffix, _PULSE, _TRACE):
                 self._path.with_suffix(suffix).unlink(missing_ok=True)
             self._path = None
+        if not self._launched:
+            with contextlib.suppress(OSError):  # only the last instance finds it empty
+                self.folder.rmdir()
         self.abandon()
 
     def _mark(self, suffix: str) -> None:
@@ -141,12 +147,33 @@ def pid_of(instance: str) -> int:
     return int(instance.rpartition("-")[2])
 
 
+def name_of(instance: str) -> str:
+    return instance.rpartition("-")[0]
+
+
+def locks(folder: Path) -> list[Path]:
+    with contextlib.suppress(FileNotFoundError):  # no instance has loaded yet
+        return [folder / name for name in os.listdir(folder) if name.endswith((_SERVING, _LOADED))]  # noqa: PTH208
+    return []
+
+
+def reading_of(lock: Path) -> Reading:
+    return Reading.of(lock.with_suffix(_PULSE))
+
+
+def _folder_of(server: int) -> Path:
+    """Containers can share their shared memory, and a restart can have the same process id."""
+    namespace = Path("/proc/self/ns/pid").stat().st_ino
+    started = int(Path(f"/proc/{server}/stat").read_bytes().rpartition(b")")[2].split()[19])
+    return Path(shared_memory.FOLDER, f"tritone-pulses-{namespace}-{server}-{started}")
+
+
 def _signal(instance: str, number: int) -> None:
     with contextlib.suppress(ProcessLookupError):
         os.kill(pid_of(instance), number)
 
 
-def _abandoned(path: Path) -> bool:
+def abandoned(path: Path) -> bool:
     with contextlib.suppress(FileNotFoundError, BlockingIOError), path.open("rb") as file:
         fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         return path.exists()  # an instance that unloads removes its file first

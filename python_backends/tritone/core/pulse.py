@@ -1,4 +1,4 @@
-"""Signs of life, which a model instance keeps in a small file that the launcher reads."""
+"""Signs of life, which a model instance keeps in a small file that others read."""
 
 import contextlib
 import mmap
@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-_RECORD = struct.Struct("4q")  # the model's name follows
-_BEATS, _PROGRESS, _OPEN_DIRECT, _LAST_DIRECT = range(4)
+_RECORD = struct.Struct("7q")  # the model's name follows
+_BEATS, _PROGRESS, _OPEN_DIRECT, _LAST_DIRECT, _LAST_BEAT, _LOADED, _DEVICE = range(7)
 _BEAT_SECONDS = 0.5
 
 
@@ -20,11 +20,15 @@ class Reading(NamedTuple):
     open_direct: int  # requests that did not come from one of Tritone's entry models
     last_direct: int  # when the last of those came, by `time.monotonic`; 0 for never
     model: str
+    last_beat: int = 0  # by `time.monotonic_ns`, as is the next
+    loaded: int = 0
+    device: int = 0  # instances on different GPUs can have one name
 
     @classmethod
     def of(cls, path: Path) -> "Reading":
         data = path.read_bytes()
-        return cls._make((*_RECORD.unpack_from(data), data[_RECORD.size :].decode()))
+        numbers = _RECORD.unpack_from(data)
+        return cls._make((*numbers[:_LAST_BEAT], data[_RECORD.size :].decode(), *numbers[_LAST_BEAT:]))
 
 
 class Pulse:
@@ -35,7 +39,9 @@ class Pulse:
         self._working: dict[object, int] = {}  # each piece of work, and its thread's CPU clock
         self._stopped = threading.Event()
 
-    def start(self, path: Path, model: str) -> None:
+    def start(self, path: Path, model: str, device: int) -> None:
+        self._record[_LOADED] = self._record[_LAST_BEAT] = time.monotonic_ns()
+        self._record[_DEVICE] = device
         path.write_bytes(bytes(self._record) + model.encode())
         with path.open("r+b") as file:
             self._record = memoryview(mmap.mmap(file.fileno(), _RECORD.size)).cast("q")
@@ -70,5 +76,6 @@ class Pulse:
             before = now
             if answered.is_set() and all(moved):
                 self._record[_BEATS] += 1
+                self._record[_LAST_BEAT] = time.monotonic_ns()
                 answered.clear()
                 self.ping(answered.set)

@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,6 +35,7 @@ class Engine:
         self._queue = JobQueue(slots)
         self._unfinished: set[str] = set()
         self._wants_work = True
+        self.on_admit: Callable[[str], None] | None = None  # told each job that goes to vLLM
 
     @property
     def busy(self) -> bool:
@@ -82,6 +84,8 @@ class Engine:
                 blocks = range(len(job.prefix) // self._block_size)
                 request.block_hashes = [job.prefix_hash + block.to_bytes(4) for block in blocks]
             self._core.add_request(request)
+            if self.on_admit:
+                self.on_admit(name)
 
     def _has_room(self) -> bool:
         return (

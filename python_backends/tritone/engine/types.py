@@ -172,6 +172,7 @@ class Progress(NamedTuple):
     tokens: Array
     latents: Array | None
     state: State
+    queued: float | None = None  # seconds that the job waited for vLLM; only in a traced job's first
 
 
 class Report(NamedTuple):

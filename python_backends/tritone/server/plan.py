@@ -20,7 +20,7 @@ _NO_POOLS = ["--cuda-memory-pool-byte-size=0:0", "--pinned-memory-pool-byte-size
 # So that a failed model can be loaded again. In its explicit mode, Triton would let any caller load code.
 _POLL = ["--model-control-mode=poll", "--repository-poll-secs=1"]
 _SPEECH_PROBE = {"text": "Hello.", "max_tokens": 1, "parameters": {PROBE: True}}
-_SUMMARY_PROBE = {"text": "Hello.", "num_beams": 1, "max_new_tokens": 2}
+_SUMMARY_PROBE = {"text": "Hello.", "num_beams": 1, "max_new_tokens": 2, "parameters": {PROBE: True}}
 
 
 class Plan:

@@ -36,8 +36,8 @@ class Metrics:
     def __init__(self) -> None:
         self._metrics: list[Metric] = []
 
-    def gauge(self, name: str, description: str) -> Metric:
-        return self._add(self._series("GAUGE", name, description, {}))
+    def gauge(self, name: str, description: str, **labels: str) -> Metric:
+        return self._add(self._series("GAUGE", name, description, labels))
 
     def counter(self, name: str, description: str, **labels: str) -> Metric:
         return self._add(self._series("COUNTER", name, description, labels))

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from tritone.serving import tracing
 from tritone.serving.engine_rpc.generation import Generation
 from tritone.serving.lookahead import Lookahead
 from tritone.serving.playback import Playback
@@ -104,8 +105,10 @@ def _jobs(segments: list[Segment], most: int) -> Iterator[list[Segment]]:
 async def speak(steps: SpeechSteps) -> AsyncGenerator[Chunk, None]:
     """The chunks of a request whose text comes all at once."""
     with Utterance(steps) as utterance:
-        segments = await steps.split(steps.inputs)
-        await steps.condition()
+        with tracing.span("text"):
+            segments = await steps.split(steps.inputs)
+        with tracing.span("conditioning"):
+            await steps.condition()
         utterance.add(segments, last=True)
         async with contextlib.aclosing(utterance.chunks()) as chunks:
             async for chunk in chunks:

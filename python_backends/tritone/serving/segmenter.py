@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from tritone.core import tensors
 from tritone.core.errors import NothingToSayError
+from tritone.serving import tracing
 from tritone.serving.steps import SpeechSteps
 from tritone.serving.text_work import in_turns
 from tritone.text import has_speech, limits, markup, pronunciation
@@ -80,7 +81,8 @@ class IncrementalSegmenter:
         given = {"text": tensors.of_strings([text])}
         if self._clauses.language in self._steps.languages:  # for `auto`, as detected so far
             given["language"] = tensors.of_strings([self._clauses.language])
-        return await self._steps.split(self._steps.inputs | given)
+        with tracing.span("text"):
+            return await self._steps.split(self._steps.inputs | given)
 
 
 def _opening_pause(text: str) -> float:

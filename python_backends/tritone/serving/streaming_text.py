@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from tritone.core.errors import InvalidArgumentError, TooLargeError
+from tritone.serving import tracing
 from tritone.serving.pipeline import Utterance
 from tritone.serving.segmenter import IncrementalSegmenter
 from tritone.serving.steps import SpeechSteps
@@ -32,7 +33,8 @@ class StreamingTextSession:
 
     async def run(self, on_text: Callable[[], None]) -> None:
         """Until the last piece. `on_text` is called whenever there is more to say."""
-        await self._steps.condition()  # while the first clause is still being written
+        with tracing.span("conditioning"):
+            await self._steps.condition()  # while the first clause is still being written
         last = False
         while not last:
             piece, last = await self._pieces.get()

@@ -9,6 +9,7 @@ import numpy as np
 
 from tritone.core.errors import TritoneError
 from tritone.core.tensors import Array, Tensors
+from tritone.serving import tracing
 from tritone.serving.batching import Batcher
 from tritone.serving.pace import RecentPeak
 from tritone.serving.stage import Call
@@ -38,11 +39,12 @@ class VocoderClient(ABC, Generic[Work]):
         self.latency = RecentPeak()  # of urgent work
 
     async def render(self, work: Work, deadline: float) -> Array:
-        if deadline > (began := time.monotonic()) + _URGENT_SECONDS:
-            samples = await self._other.submit(work, deadline)
-        else:
-            samples = await self._urgent.submit(work, deadline)
-            self.latency.observe(time.monotonic() - began)
+        with tracing.span("vocoding"):
+            if deadline > (began := time.monotonic()) + _URGENT_SECONDS:
+                samples = await self._other.submit(work, deadline)
+            else:
+                samples = await self._urgent.submit(work, deadline)
+                self.latency.observe(time.monotonic() - began)
         check_finite(samples)
         return samples
 

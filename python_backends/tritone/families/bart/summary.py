@@ -11,6 +11,7 @@ from tritone.core import tensors
 from tritone.core.tensors import Array, Tensors
 from tritone.families.bart.checkpoint import Checkpoint, settings
 from tritone.families.bart.tokenizer import Tokenizer
+from tritone.serving import tracing
 from tritone.serving.engine_rpc.client import EngineClient
 from tritone.serving.engine_rpc.generation import Generation
 from tritone.serving.lookahead import Lookahead
@@ -37,7 +38,8 @@ class Summarizer:
         urgency = Urgency.of_request(inputs, live)
         text = tensors.string(inputs, "text", longest=self._longest)
         threads = self._long_pool if len(text) > _LONG_TEXT else self._short_pool
-        sources = await asyncio.get_running_loop().run_in_executor(threads, self._tokenizer.sources, text)
+        with tracing.span("text"):
+            sources = await asyncio.get_running_loop().run_in_executor(threads, self._tokenizer.sources, text)
         return Summary(self._generator, self._tokenizer, sources, overrides, urgency)
 
 

@@ -18,7 +18,7 @@ class XttsModel(speech.SpeechModel):
             conditioning=self.stage("xtts_conditioning", 8),
             engine=self.engine("xtts_gpt", latents=True),
             vocoder=self.stage("xtts_vocoder", LANES),
-            latents=self.stage("xtts_latents", word_times.CALLS),
+            latents=self.stage("xtts_latents", word_times.CALLS, needed=False),
             long_text=self.slow_stage("xtts_text", 4, segments.EMPTY),
             long_cloning=self.slow_stage("xtts_conditioning", 8, voice.DEFAULT),
         )

@@ -14,6 +14,7 @@ import cachetools
 from tritone.core.errors import NotFoundError, UnavailableError
 from tritone.core.tensors import Tensors
 from tritone.engine.types import Deadline
+from tritone.serving import tracing
 from tritone.serving.engine_rpc import messages
 from tritone.serving.engine_rpc.generation import Generation
 from tritone.serving.engine_rpc.messages import Cancel, Message, Poll, Response, Shared, Submit
@@ -51,12 +52,16 @@ class EngineClient:
         generations = [Generation(next(self._numbers), inputs) for _ in deadlines]
         self._open |= {generation.number: generation for generation in generations}
         numbers = [each.number for each in generations]
-        self._spawn(self._submit_jobs(Submit(self._session, numbers, inputs, deadlines, shared)))
+        if trace := tracing.current.get():
+            for generation in generations:
+                generation.spans = tracing.JobSpans(trace)
+        self._spawn(self._submit_jobs(Submit(self._session, numbers, inputs, deadlines, shared, bool(trace))))
         return generations
 
     def release(self, generation: Generation) -> None:
         """Cancel a job, unless it has ended."""
         self._open.pop(generation.number, None)
+        generation.end_spans()
         for assigned in self._engines.values():
             if generation.number in assigned.running:
                 assigned.running.remove(generation.number)

@@ -8,6 +8,7 @@ from tritone.core.errors import TritoneError
 from tritone.core.tensors import Array, Tensors
 from tritone.engine.types import Progress, State
 from tritone.serving.engine_rpc import messages
+from tritone.serving.tracing import JobSpans
 
 
 class Generation:
@@ -16,6 +17,7 @@ class Generation:
         self.tokens = 0
         self.updated: float | None = None  # when its last piece came
         self.finished = self.capped = False
+        self.spans: JobSpans | None = None  # while a traced job runs
         self._parts: list[Progress] = []
         self._error: Exception | None = None
         self._changed = asyncio.Event()
@@ -40,6 +42,8 @@ class Generation:
         return self._parts[0]
 
     def extend(self, part: Progress) -> None:
+        if self.spans and part.queued is not None:
+            self.spans.queued = part.queued
         if part.state == State.RESTARTED:
             self._parts, self.tokens = [], 0
             return
@@ -54,7 +58,15 @@ class Generation:
         self._changed.set()
         if part.state == State.FAILED:
             self.fail(TritoneError(messages.OVERFLOW))
+        if self.finished:
+            self.end_spans()
 
     def fail(self, error: Exception) -> None:
         self._error = error
         self._changed.set()
+        self.end_spans()
+
+    def end_spans(self) -> None:
+        if self.spans:
+            self.spans.end(self.tokens, self.finished and not self._error)
+            self.spans = None

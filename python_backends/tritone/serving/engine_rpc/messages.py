@@ -15,7 +15,9 @@ from tritone.core.tensors import Array, Tensors
 from tritone.engine.types import Deadline, Progress, State
 from tritone.serving import halves
 
-KIND, _DEADLINES, _SHARED = "engine_rpc", "deadlines", "shared"
+KIND, _DEADLINES, _SHARED, _TRACED = "engine_rpc", "deadlines", "shared", "traced"
+# Stored configurations have no output for `Progress.queued`, so it travels above the state's bits, in ticks.
+_STATE_BITS, _TICK_SECONDS, _MOST_TICKS = 4, 1e-4, 2**27 - 1
 OVERFLOW = "generation overflowed: the input or the weights do not suit this precision; try a wider dtype"
 
 
@@ -36,6 +38,7 @@ class Submit(NamedTuple):
     inputs: Tensors
     deadlines: list[Deadline]
     shared: Shared | None = None
+    traced: bool = False  # asks for `Progress.queued`
 
 
 class Poll(NamedTuple):
@@ -66,6 +69,8 @@ def encode(message: Message) -> tuple[Tensors, dict[str, str]]:
         parameters[_DEADLINES] = json.dumps([(round(at - now, 3), live) for at, live in deadlines])
     if shared := fields.pop("shared", None):
         parameters[_SHARED] = " ".join(shared)
+    if fields.pop("traced", False):
+        parameters[_TRACED] = ""
     return inputs | {name: _ids(value) for name, value in fields.items()}, parameters
 
 
@@ -81,7 +86,7 @@ def decode(inputs: Tensors, parameters: Mapping[str, object]) -> Message | None:
         case "Submit":
             name, _, digest = str(parameters.get(_SHARED, "")).partition(" ")
             deadlines, shared = _deadlines(parameters.get(_DEADLINES)), Shared(name, digest) if name else None
-            return Submit(ids("session")[0], ids("jobs"), inputs, deadlines, shared)
+            return Submit(ids("session")[0], ids("jobs"), inputs, deadlines, shared, _TRACED in parameters)
         case "Poll":
             return Poll(ids("session")[0], ids("engine")[0])
         case "Cancel":
@@ -117,8 +122,14 @@ def pack(parts: Sequence[Progress], compact: bool = False) -> Tensors:
     return outputs | {
         "tokens": np.concatenate([part.tokens for part in parts]),
         "lengths": tensors.lengths_of(part.tokens for part in parts),
-        "states": np.array([part.state for part in parts], np.int32),
+        "states": np.array([_packed_state(part) for part in parts], np.int32),
     }
+
+
+def _packed_state(part: Progress) -> int:
+    if part.queued is None:
+        return part.state
+    return part.state | min(int(part.queued / _TICK_SECONDS) + 1, _MOST_TICKS) << _STATE_BITS
 
 
 def _unpack(outputs: Tensors) -> Iterator[Progress]:
@@ -126,7 +137,9 @@ def _unpack(outputs: Tensors) -> Iterator[Progress]:
     latents = halves.unpack(outputs["latents"]) if "latents" in outputs else None
     for length, state in zip(outputs["lengths"].tolist(), outputs["states"].tolist(), strict=True):
         own = slice(start, start + length)
-        yield Progress(tokens[own], None if latents is None else latents[own], State(state))
+        ticks, state = divmod(state, 1 << _STATE_BITS)
+        queued = ticks * _TICK_SECONDS if ticks else None
+        yield Progress(tokens[own], None if latents is None else latents[own], State(state), queued)
         start += length
 
 

@@ -35,6 +35,25 @@ class _Session:
     last_seen: float = field(default_factory=time.monotonic)
 
 
+class _QueueTimes:
+    """How long each traced job waits for vLLM."""
+
+    def __init__(self) -> None:
+        self.jobs: dict[str, list[float]] = {}  # when it came, and when it was admitted
+
+    def add(self, name: str) -> None:
+        self.jobs[name] = [time.monotonic()]
+
+    def admit(self, name: str) -> None:
+        """Called on the engine's thread."""
+        if times := self.jobs.get(name):
+            times.append(time.monotonic())
+
+    def take(self, name: str) -> float:
+        times = self.jobs.pop(name)
+        return times[-1] - times[0]
+
+
 class EngineServer:
     def __init__(
         self, engine: Engine, thread: Executor, read_jobs: Callable[[Tensors], list[JobWithRetries]]
@@ -46,6 +65,7 @@ class EngineServer:
         self._shared = cachetools.LRUCache[Shared, Array](_SHARED_INPUTS)
         self._owners: dict[str, tuple[_Session, int, JobWithRetries, Deadline]] = {}
         self._added: dict[str, tuple[AnyJob, Deadline]] = {}
+        self._queue_times = _QueueTimes()
         self._aborted: set[str] = set()
         self._names = map(str, itertools.count())
         self._work = asyncio.Event()
@@ -118,6 +138,9 @@ class EngineServer:
             raise InvalidArgumentError("jobs repeats the id of a job that is still running")
         for number, job, deadline in zip(message.jobs, jobs, message.deadlines, strict=True):
             self._add(session, number, job, deadline)
+            if message.traced:
+                self._engine.on_admit = self._queue_times.admit
+                self._queue_times.add(session.names[number])
 
     def _jobs_of(self, inputs: Tensors, shared: Shared | None) -> list[JobWithRetries]:
         if shared is None:
@@ -164,6 +187,8 @@ class EngineServer:
             self.tokens += len(progress.tokens)
             if name in self._owners:  # else it was cancelled during the step
                 session, number, job, deadline = self._owners[name]
+                if name in self._queue_times.jobs:
+                    progress = progress._replace(queued=self._queue_times.take(name))
                 if progress.state.final:
                     del self._owners[name], session.names[number]
                 if progress.state == State.CAPPED and job.guarded:
@@ -187,6 +212,7 @@ class EngineServer:
         for number in numbers:
             if name := session.names.pop(number, None):
                 del self._owners[name]
+                self._queue_times.jobs.pop(name, None)
                 self._aborted.add(name)
                 self._work.set()
 
