@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
     settings = Settings(
         f"{host}:{address.grpc}", families=chosen, workers=most_workers(args.profile == "small")
     )
-    if settings.key and not access.is_loopback(args.host):
+    if settings.keys and not access.is_loopback(args.host):
         print(
             f"Triton's own ports on {args.host} need no key. To open only the gateway, use --api-host.",
             file=sys.stderr,

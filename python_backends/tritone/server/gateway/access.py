@@ -1,6 +1,5 @@
-"""Who may call: whoever has the key or, when there is none, anyone but a stranger's web page."""
+"""Who may call: whoever has a key or, when there is none, anyone but a stranger's web page."""
 
-import hmac
 import ipaddress
 from urllib.parse import urlsplit
 
@@ -8,18 +7,26 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
 from tritone.core.errors import quoted
+from tritone.server.gateway.keys import Key, digest
 from tritone.server.gateway.settings import Settings
 
 _ADVICE = "add the origin to TRITONE_API_ORIGINS, or set TRITONE_API_KEY"
 
 
-def check_key(connection: HTTPConnection, key: str) -> None:
-    """A browser's WebSocket and <audio> cannot set a header, so the query can hold the key too."""
+def check_key(connection: HTTPConnection, settings: Settings) -> Key | None:
+    """The caller's key, or None if the gateway has none.
+
+    A browser's WebSocket and <audio> cannot set a header, so the query can hold the key too.
+    """
+    if not settings.keys:
+        return None
     scheme, _, token = connection.headers.get("authorization", "").partition(" ")
     offered = [connection.query_params.get("api_key", "").encode()]
     offered += [token.strip().encode("latin-1")] * (scheme.lower() == "bearer")
-    if not any(hmac.compare_digest(each, key.encode()) for each in offered):
-        raise HTTPException(401, "send this server's API key, as `Authorization: Bearer KEY`")
+    for each in offered:
+        if key := settings.keys.get(digest(each)):
+            return key
+    raise HTTPException(401, "send this server's API key, as `Authorization: Bearer KEY`")
 
 
 def check_origin(connection: HTTPConnection, settings: Settings, loopback: bool) -> None:
@@ -35,7 +42,7 @@ def check_origin(connection: HTTPConnection, settings: Settings, loopback: bool)
 
 def check_store(connection: HTTPConnection, settings: Settings) -> None:
     """A browser names the page's origin in every POST and DELETE; other programs name none."""
-    if not settings.key and "origin" in connection.headers and not _is_own_page(connection, settings):
+    if not settings.keys and "origin" in connection.headers and not _is_own_page(connection, settings):
         raise HTTPException(403, "a page on another origin can change the voices only with TRITONE_API_KEY")
 
 

@@ -1,16 +1,22 @@
 """The routes, put together."""
 
-import asyncio
-import contextlib
-
 from fastapi import FastAPI, Request, Response
 
 from tritone import families
-from tritone.server.gateway import coqui_api, errors, openai_api, page, voices_api, websocket, xtts_api
+from tritone.server.gateway import (
+    access,
+    coqui_api,
+    errors,
+    metrics,
+    openai_api,
+    page,
+    voices_api,
+    websocket,
+    xtts_api,
+)
+from tritone.server.gateway.health import Health
 from tritone.server.gateway.service import Service, ServiceDep
-from tritone_client import AsyncClient, NotFound, Unavailable
-
-_HEALTH_SECONDS = 5
+from tritone_client import NotFound
 
 
 def create(service: Service) -> FastAPI:
@@ -24,23 +30,17 @@ def create(service: Service) -> FastAPI:
             app.include_router(module.router)
     else:
         app.router.default = _no_speech
-    app.get("/health")(_health)
+    app.get("/health")(Health(service).answer)
+    app.get("/metrics")(_metrics)
     for kind in (*errors.EXPECTED, Exception):
         app.add_exception_handler(kind, _failure)
     return app
 
 
-async def _health(service: ServiceDep) -> dict[str, str]:
-    for family, prefix in service.served():
-        if not await _ready(service.client_for(prefix), model := f"{family.name}_stream"):
-            raise Unavailable(f"Triton cannot be reached, or its model {prefix}{model} is not ready")
-    return {"status": "ready"}
-
-
-async def _ready(client: AsyncClient, model: str) -> bool:
-    with contextlib.suppress(TimeoutError):
-        return await asyncio.wait_for(client.ready(model), _HEALTH_SECONDS)
-    return False
+async def _metrics(request: Request, service: ServiceDep) -> Response:
+    key = access.check_key(request, service.settings)
+    only = None if key is None or key.all_metrics else key.name
+    return Response(service.metrics.text(only), media_type=metrics.MEDIA_TYPE)
 
 
 async def _no_speech(*_: object) -> None:

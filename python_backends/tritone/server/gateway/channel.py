@@ -31,8 +31,8 @@ class PoolEnd:
 
 
 class WorkerEnd:
-    def __init__(self, end: socket.socket) -> None:
-        self._socket = end
+    def __init__(self, end: socket.socket, slot: int) -> None:
+        self._socket, self.slot = end, slot  # no two workers have one slot at a time
         self.open, self._counted = True, 0
 
     def fileno(self) -> int:
@@ -65,8 +65,8 @@ class WorkerEnd:
             self._socket.shutdown(socket.SHUT_RD)
 
 
-def pair() -> tuple[PoolEnd, WorkerEnd]:
+def pair(slot: int) -> tuple[PoolEnd, WorkerEnd]:
     ends = socket.socketpair()
     for end in ends:
         end.setblocking(False)
-    return PoolEnd(ends[0]), WorkerEnd(ends[1])
+    return PoolEnd(ends[0]), WorkerEnd(ends[1], slot)

@@ -10,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from tritone.server.gateway import exchange
 from tritone_client import Busy, Cancelled, InvalidArgument, NotFound, TooLarge, TritoneError, Unavailable
 
 EXPECTED = (TritoneError, HTTPException, RequestValidationError, pydantic.ValidationError)
@@ -21,7 +22,8 @@ _LONGEST_MESSAGE = 2000
 
 
 def describe(error: Exception) -> tuple[int, dict[str, Any]]:
-    status, message, param = 500, str(error), None
+    """For an error that the caller is told of. Its status becomes the request's, in the metrics and log."""
+    status, message, param, record = 500, str(error), None, exchange.current.get()
     if isinstance(error, TritoneError):
         status = next((_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), 500)
     elif isinstance(error, HTTPException):
@@ -33,11 +35,12 @@ def describe(error: Exception) -> tuple[int, dict[str, Any]]:
         cause = first["msg"].removeprefix("Value error, ")
         message = f"{param}: {cause}" if param else f"send a JSON object, as application/json ({cause})"
     else:
-        logging.getLogger("uvicorn.error").error("A request failed", exc_info=error)
+        logging.getLogger("uvicorn.error").error("The request %s failed", record.id, exc_info=error)
         message = "the gateway failed; the cause is in its log"
     kind = (
         "server_error" if status >= 500 else "rate_limit_error" if status == 429 else "invalid_request_error"
     )
+    record.failure = status
     code = _CODES.get(status) or HTTPStatus(status).name.lower()
     return status, {"message": message[:_LONGEST_MESSAGE], "type": kind, "param": param, "code": code}
 

@@ -1,4 +1,4 @@
-"""What every request passes through: access, the body's limits, and cancellation when its caller leaves."""
+"""What every request passes through: access, the limits of its key and its body, and cancellation."""
 
 import asyncio
 from collections.abc import Awaitable
@@ -8,11 +8,13 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tritone.server.gateway import access, errors, json_limit, page
+from tritone.server.gateway import access, errors, exchange, json_limit, page
 from tritone.server.gateway.service import Service
-from tritone_client import TooLarge, Unavailable
+from tritone_client import Busy, TooLarge, Unavailable
 
 _OPEN = {"/health", *page.FILES}
+_UNLIMITED = {"/metrics", *_OPEN}
+_ENDINGS = {"http.response.body", "websocket.close"}
 _PIECE_BYTES = 1 << 20
 
 
@@ -20,23 +22,50 @@ class Guard:
     def __init__(self, app: ASGIApp, service: Service, loopback: bool) -> None:
         self._app, self._service, self._settings, self._loopback = app, service, service.settings, loopback
         self._cors = CORSMiddleware(
-            self._serve, allow_origins=["*"], allow_methods=["*"], allow_headers=["*"]
+            self._admit,
+            allow_origins=["*"],
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=[exchange.ID_HEADER],
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         connection = HTTPConnection(scope)
         try:
-            if not self._settings.key and scope["path"] != "/health":
+            if not self._settings.keys and scope["path"] != "/health":
                 access.check_origin(connection, self._settings, self._loopback)
         except HTTPException as error:
             await errors.response(error)(scope, receive, send)
         else:
             await self._cors(scope, receive, send)
 
+    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
+        metrics, limited = self._service.metrics, scope["path"] not in _UNLIMITED
+        try:
+            key = None if scope["path"] in _OPEN else access.check_key(HTTPConnection(scope), self._settings)
+            name, limit = (key.name, key.max_requests) if key else ("", None)
+            exchange.current.get().key_name = name
+            if limited and not metrics.try_open(name, limit):
+                raise Busy(f"the key {name} has its limit of {limit:,} open requests; try again soon")
+        except errors.EXPECTED as error:
+            return await errors.response(error)(scope, receive, send)
+
+        async def send_and_close(message: Message) -> None:
+            """The place is free before the caller has its answer, and so before it can send the next."""
+            nonlocal limited
+            if limited and message["type"] in _ENDINGS and not message.get("more_body"):
+                limited = False
+                metrics.close(name)
+            await send(message)
+
+        try:
+            await self._serve(scope, receive, send_and_close)
+        finally:
+            if limited:
+                metrics.close(name)
+
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            if self._settings.key and scope["path"] not in _OPEN:
-                access.check_key(HTTPConnection(scope), self._settings.key)
             if self._service.stopping:
                 raise Unavailable("the server is stopping")
             body = await self._body(Request(scope, receive)) if scope["type"] == "http" else None

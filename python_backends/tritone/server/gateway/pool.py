@@ -25,16 +25,25 @@ _CONNECTIONS = 4  # another worker starts when each has this many
 _RETRY_SECONDS = 1  # after the start of a worker that failed
 
 
+def slots(most: int) -> int:
+    """A worker that is finishing its connections keeps its slot, beside the one that replaces it."""
+    return 2 * most
+
+
 @dataclass
 class _Process:
     pid: int
     channel: PoolEnd
     started: float
+    slot: int
 
 
 class Pool:
-    def __init__(self, work: Callable[[WorkerEnd], None], most: int) -> None:
-        self._work, self._most = work, most
+    def __init__(
+        self, work: Callable[[WorkerEnd], None], most: int, ended: Callable[[int], object] = lambda slot: None
+    ) -> None:
+        """`ended` gets the slot of each worker that has ended."""
+        self._work, self._most, self._ended = work, most, ended
         self._processes: list[_Process] = []
         self._draining, self._retry_at = False, 0.0
 
@@ -82,6 +91,7 @@ class Pool:
         if not ended:
             return
         self._processes.remove(process)
+        self._ended(process.slot)
         if code := os.waitstatus_to_exitcode(status):
             how = f"was ended by signal {-code}" if code < 0 else f"exited with status {code}"
             print(f"tritone: a worker of the gateway {how}", file=sys.stderr, flush=True)
@@ -90,14 +100,16 @@ class Pool:
     def _grow(self) -> None:
         if self._draining or len(self.accepting) >= self._most or time.monotonic() < self._retry_at:
             return
+        if not (free := set(range(slots(self._most))) - {process.slot for process in self._processes}):
+            return
         try:
-            self._processes.append(self._fork())
+            self._processes.append(self._fork(min(free)))
         except OSError as error:
             print(f"tritone: the gateway cannot start a worker: {error}", file=sys.stderr, flush=True)
             self._retry_at = time.monotonic() + _RETRY_SECONDS
 
-    def _fork(self) -> _Process:
-        ours, theirs = pair()
+    def _fork(self, slot: int) -> _Process:
+        ours, theirs = pair(slot)
         gc.freeze()  # the collector would write to, and so copy, the memory that workers share
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # until the worker can handle it
         try:
@@ -106,7 +118,7 @@ class Pool:
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             theirs.close()
-        return _Process(pid, ours, time.monotonic())
+        return _Process(pid, ours, time.monotonic(), slot)
 
     def _become_worker(self, channel: WorkerEnd) -> NoReturn:
         """Never returns, or it would clean up what belongs to the parent."""

@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from tritone.audio.encode_stream import Encoding
-from tritone.server.gateway import encoding, errors, words
+from tritone.server.gateway import encoding, errors, exchange, words
 from tritone_client import Audio, TritoneError
 
 _TOKENS_PER_SECOND = 22050 / 1024
@@ -34,9 +34,12 @@ class Stream(Response):
                 async for piece in pieces:
                     await send({"type": "http.response.body", "body": piece, "more_body": True})
             except TritoneError as error:
-                logging.getLogger("uvicorn.error").error("A stream failed: %s", error)
+                _, body = errors.describe(error)
+                logging.getLogger("uvicorn.error").error(
+                    "A stream failed, in the request %s: %s", exchange.current.get().id, error
+                )
                 if self.media_type == "text/event-stream":
-                    event = _event(type="error", error=errors.describe(error)[1])
+                    event = _event(type="error", error=body)
                     await send({"type": "http.response.body", "body": event, "more_body": True})
                 return
         await send({"type": "http.response.body", "body": b""})

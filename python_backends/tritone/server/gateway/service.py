@@ -9,10 +9,13 @@ from starlette.requests import HTTPConnection
 
 from tritone import families
 from tritone.families.base import Family, Speech
+from tritone.server.gateway import pool
+from tritone.server.gateway.client import GatewayClient
+from tritone.server.gateway.metrics import GatewayMetrics
 from tritone.server.gateway.routing import Route, Routing
 from tritone.server.gateway.settings import Settings
 from tritone.server.gateway.target import Target
-from tritone_client import AsyncClient, NotFound
+from tritone_client import NotFound
 
 _VERSION_BYTES = 8
 
@@ -21,18 +24,20 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.speaking = {family.name: family.speech for family in settings.families if family.speech}
+        key_names = [key.name for key in settings.keys.values()] or [""]
+        self.metrics = GatewayMetrics(pool.slots(settings.workers), key_names)
         self.stopping = False
         self.speaking_sockets = 0
         self.detects_english = False  # whether the detector is loaded
         self._store_version = mmap.mmap(-1, _VERSION_BYTES)  # the workers, which are forks, all share it
         self.routing = Routing(settings)
-        self._clients: dict[str, AsyncClient] = {}
+        self._clients: dict[str, GatewayClient] = {}
         self._targets: dict[Route, Target] = {}
 
-    def client_for(self, prefix: str) -> AsyncClient:
+    def client_for(self, prefix: str) -> GatewayClient:
         """Made in the worker, since a gRPC channel does not survive a fork."""
         if prefix not in self._clients:
-            self._clients[prefix] = AsyncClient(self.settings.url, prefix=prefix)
+            self._clients[prefix] = GatewayClient(self.settings.url, prefix=prefix)
         return self._clients[prefix]
 
     async def aclose(self) -> None:

@@ -44,7 +44,7 @@ def run(listener: socket.socket, settings: Settings, keep_going: Callable[[], bo
     }
     try:
         worker = Worker(settings, access.is_loopback(listener.getsockname()[0]))
-        with Pool(worker.run, settings.workers) as pool, _Acceptor(listener, pool) as acceptor:
+        with Pool(worker.run, settings.workers, worker.ended) as pool, _Acceptor(listener, pool) as acceptor:
             while not signals and keep_going():
                 worker.check_models()
                 acceptor.step()

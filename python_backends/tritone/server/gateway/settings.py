@@ -4,11 +4,13 @@ import contextlib
 import math
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from tritone.core.errors import InvalidArgumentError
 from tritone.families import default
 from tritone.families.base import Family
+from tritone.server.gateway.keys import Key, load
 
 _MOST_WORKERS = 16
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
@@ -42,6 +44,8 @@ class Settings:
     prefix: str = ""
     families: tuple[Family, ...] = field(default_factory=lambda: (default(),))
     key: str = field(default_factory=lambda: os.environ.get("TRITONE_API_KEY", "").strip(), repr=False)
+    keys_file: str = field(default_factory=lambda: os.environ.get("TRITONE_API_KEYS", "").strip())
+    log: str = field(default_factory=lambda: os.environ.get("TRITONE_API_LOG", "").strip())  # a file, or "-"
     origins: frozenset[str] = field(default_factory=_origins)
     workers: int = field(default_factory=most_workers)  # the most; they start as connections come
     max_body_bytes: int = 32 << 20
@@ -49,3 +53,17 @@ class Settings:
     timeout_seconds: float = 600
     drain_seconds: float = 30
     models: str = field(default_factory=lambda: os.environ.get("TRITONE_API_MODELS", ""))  # `Routing`'s file
+
+    def __post_init__(self) -> None:
+        """A mistake is reported now, before the models take minutes to load."""
+        _ = self.keys
+        if self.log not in ("", "-"):
+            try:
+                Path(self.log).open("ab").close()
+            except OSError as error:
+                raise InvalidArgumentError(f"TRITONE_API_LOG: {self.log}: {error.strerror}") from None
+
+    @cached_property
+    def keys(self) -> dict[bytes, Key]:
+        """Empty if the gateway is open to all."""
+        return load(self.key, self.keys_file)

@@ -18,6 +18,7 @@ from tritone import families
 from tritone.server.gateway import app, language
 from tritone.server.gateway.channel import WorkerEnd
 from tritone.server.gateway.guard import Guard
+from tritone.server.gateway.recorder import Recorder
 from tritone.server.gateway.service import Service
 from tritone.server.gateway.settings import Settings
 
@@ -31,7 +32,7 @@ class Worker:
     def __init__(self, settings: Settings, loopback: bool) -> None:
         self._service = service = Service(settings)
         self._config = uvicorn.Config(
-            Guard(app.create(service), service, loopback),
+            Recorder(Guard(app.create(service), service, loopback), service.metrics, settings.log),
             http=H11Protocol,  # the one that limits a request's head
             h11_max_incomplete_event_size=_LONGEST_HEAD,
             lifespan="off",
@@ -56,9 +57,14 @@ class Worker:
             async with contextlib.aclosing(self._service):
                 await _Server(self._config, self._service, channel).serve()
 
+        self._service.metrics.start_worker(channel.slot)
         _raise_file_limit()
         _reuse_buffers()
         uvloop.run(serve())
+
+    def ended(self, slot: int) -> None:
+        """Called in the parent."""
+        self._service.metrics.end_worker(slot)
 
 
 def _raise_file_limit() -> None:
