@@ -15,6 +15,8 @@ x-server: &server
   environment:
     - COQUI_TOS_AGREED
     - TRITONE_API_KEY
+    - TRITONE_API_KEYS
+    - TRITONE_API_LOG
     - TRITONE_BART_MODEL
     - TRITONE_BART_VLLM
     - TRITONE_FAMILIES
@@ -65,6 +67,7 @@ services:
       - 127.0.0.1:9090:9090
     volumes:
       - ./deploy/prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - ./deploy/prometheus-alerts.yml:/etc/prometheus/prometheus-alerts.yml:ro
       - prometheus:/prometheus
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]

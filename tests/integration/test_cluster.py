@@ -85,7 +85,7 @@ def plain_server(repository, python_folder, *flags):
     try:
         with triton_grpc.InferenceServerClient(address.grpc_url) as control:
             eventually(ready, 400)
-            yield SimpleNamespace(address=address, control=control)
+            yield SimpleNamespace(address=address, control=control, pid=process.pid)
         process.terminate()
         assert process.wait(90) == 0
     finally:

@@ -12,10 +12,12 @@ import urllib.request
 import pytest
 import yaml
 
-from support import GREEDY, ROOT, eventually, metrics
+from support import ROOT, eventually, metrics
+from support.gateway import FIXED, SPEECH
 from tritone.server.address import Address
 
 DEPLOY = ROOT / "deploy"
+RULES = DEPLOY / "prometheus-alerts.yml"
 
 
 def tool(name):
@@ -31,9 +33,11 @@ def queries():
     return [query.replace("$__rate_interval", "1m") for query in found]
 
 
-def test_the_server_has_every_metric_that_is_drawn_or_scaled_on(server):
-    names = set(re.findall(r"tritone_\w+", " ".join(queries())))
-    assert "tritone_queue_depth" in names
+def test_every_metric_that_is_drawn_alerted_or_scaled_on_exists(server, web):
+    names = set(re.findall(r"tritone_\w+", " ".join([*queries(), RULES.read_text()])))
+    assert {"tritone_queue_depth", "tritone_server_reloads"} <= names
+    assert web.get("/health").status_code == 200
+    names -= set(re.findall(r"(?m)^\w+", web.get("/metrics").text))
     assert [name for name in names if not metrics(server, name + r"\b")] == []
 
 
@@ -62,11 +66,11 @@ def test_each_compose_profile_has_one_server_that_prometheus_can_find(profile, n
 @pytest.mark.long
 def test_prometheus_answers_every_query_from_a_real_server(tmp_path, request):
     program = tool("prometheus")
-    server, client = request.getfixturevalue("server"), request.getfixturevalue("client")
+    server, gateway, web = map(request.getfixturevalue, ("server", "gateway", "web"))
     config = yaml.safe_load((DEPLOY / "prometheus.yml").read_text())
-    config["scrape_configs"][0]["static_configs"] = [
-        {"targets": [f"127.0.0.1:{server.address.metrics}"], "labels": {"namespace": "tritone"}}
-    ]
+    for job, port in zip(config["scrape_configs"], (server.address.metrics, gateway.port), strict=True):
+        job["static_configs"] = [{"targets": [f"127.0.0.1:{port}"], "labels": {"namespace": "tritone"}}]
+    shutil.copy(RULES, tmp_path)
     (tmp_path / "prometheus.yml").write_text(yaml.safe_dump(config))
     address = f"127.0.0.1:{Address.private().http}"
 
@@ -78,7 +82,7 @@ def test_prometheus_answers_every_query_from_a_real_server(tmp_path, request):
         return []
 
     def speak_and_look():
-        list(client.stream("Good morning.", max_tokens=24, **GREEDY))
+        assert web.post(SPEECH, json=FIXED | {"input": "Good morning."}).status_code == 200
         return all(values(query) for query in queries())
 
     with subprocess.Popen([program, f"--web.listen-address={address}"], cwd=tmp_path) as prometheus:

@@ -18,7 +18,7 @@ def faults(folder: Path, models: Collection[str], stall_seconds: float) -> dict[
     for lock in liveness.locks(folder):
         with contextlib.suppress(FileNotFoundError):  # it has just been unloaded
             reading = liveness.reading_of(lock)
-            # An instance that died or hung leaves its files, and a reload gives its name to a new one.
+            # An instance that hangs keeps its files, and a reload gives its name to a new one.
             place = reading.model, liveness.name_of(lock.stem), reading.device
             if reading.model in models and (
                 place not in current or current[place][0].loaded < reading.loaded

@@ -98,6 +98,7 @@ class InstanceLock:
             faulthandler.register(_DUMP_SIGNAL, self._trace)
         else:
             self.folder.mkdir(0o700, exist_ok=True)
+            self._forget_the_dead()
         self.pulse.start(self._path.with_suffix(_PULSE), self._model, self._device)
         self._file = self._path.open("wb")
         fcntl.flock(self._file, fcntl.LOCK_EX)
@@ -132,6 +133,14 @@ class InstanceLock:
             with contextlib.suppress(OSError):  # only the last instance finds it empty
                 self.folder.rmdir()
         self.abandon()
+
+    def _forget_the_dead(self) -> None:
+        """Those of this model, which is being loaded again. Under the launcher, that is its job."""
+        for lock in filter(abandoned, locks(self.folder)):
+            with contextlib.suppress(FileNotFoundError):  # another new instance has been quicker
+                if reading_of(lock).model == self._model:
+                    lock.unlink()
+                    lock.with_suffix(_PULSE).unlink()
 
     def _mark(self, suffix: str) -> None:
         if self._path:

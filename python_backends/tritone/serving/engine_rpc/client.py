@@ -52,10 +52,12 @@ class EngineClient:
         generations = [Generation(next(self._numbers), inputs) for _ in deadlines]
         self._open |= {generation.number: generation for generation in generations}
         numbers = [each.number for each in generations]
-        if trace := tracing.current.get():
+        if (trace := tracing.current.get()) is not None:
             for generation in generations:
                 generation.spans = tracing.JobSpans(trace)
-        self._spawn(self._submit_jobs(Submit(self._session, numbers, inputs, deadlines, shared, bool(trace))))
+        self._spawn(
+            self._submit_jobs(Submit(self._session, numbers, inputs, deadlines, shared, trace is not None))
+        )
         return generations
 
     def release(self, generation: Generation) -> None:
