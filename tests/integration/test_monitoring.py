@@ -68,7 +68,7 @@ def cluster(tmp_path_factory, model_folder, bart_folder, mimo_folder):
             gateway_to(server.address.grpc_url, "--prefix=team_", "--families=xtts,bart,mimo") as gateway,
             httpx.Client(timeout=120, trust_env=False) as web,
         ):
-            server.spans, server.gateway, server.web = spans, gateway, web
+            server.spans, server.gateway, server.web, server.repository = spans, gateway, web, repository
             assert len(pulses(server.pid)) == 1
             yield server
     assert pulses(server.pid) == []
@@ -205,6 +205,7 @@ def test_an_unloaded_stage_shows_in_health_and_in_the_counts(cluster):
         lambda: not health(cluster) and is_ready(cluster) and reported(cluster, "xtts", "xtts_vocoder")
     )
     before = labelled(cluster, "requests_total", model="team_xtts", status="unavailable")
+    ours = (code := cluster.repository / "team_xtts_vocoder/1/model.py").read_bytes()
     cluster.control.unload_model("team_xtts_vocoder")
     try:
         eventually(lambda: not is_ready(cluster) and not reported(cluster, "xtts", "xtts_vocoder"))
@@ -219,15 +220,13 @@ def test_an_unloaded_stage_shows_in_health_and_in_the_counts(cluster):
         )
         assert labelled(cluster, "requests_total", model="team_xtts", status="unavailable") == before + 1
 
-        config = json.dumps(
-            cluster.control.get_model_config("team_xtts_text", as_json=True)["config"]
-            | {"name": "team_xtts_vocoder"}
-        )
-        cluster.control.load_model("team_xtts_vocoder", config=config, files={"file:1/model.py": OWN_STAGE})
+        code.write_bytes(OWN_STAGE)
+        cluster.control.load_model("team_xtts_vocoder")
         eventually(lambda: is_ready(cluster) and not health(cluster))  # an operator's own stage has no pulse
         cluster.control.unload_model("team_xtts_vocoder")
-        eventually(lambda: not is_ready(cluster))
+        eventually(lambda: "team_xtts_vocoder" in health(cluster))
     finally:
+        code.write_bytes(ours)
         cluster.control.load_model("team_xtts_vocoder")
     eventually(lambda: not health(cluster) and is_ready(cluster))
 

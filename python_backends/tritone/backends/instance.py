@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tritone.core import gpus
@@ -61,6 +62,11 @@ class Instance:
             return dict(json.loads(self.parameter(name, "{}")))
         except (ValueError, TypeError) as error:
             raise ValueError(f"the parameter {name} must be a JSON object: {error}") from None
+
+    @property
+    def repository(self) -> Path:
+        """Triton gives the model's own folder under that name."""
+        return Path(os.fsdecode(self._args["model_repository"].encode())).parent
 
     @property
     def sequence_idle_seconds(self) -> float:

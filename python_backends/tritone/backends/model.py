@@ -150,7 +150,7 @@ class ConcurrentModel(Model):
         raise UnavailableError(f"the request's timeout of {request.timeout:,} microseconds has expired")
 
     async def check_health(self, request: Request) -> Tensors:
-        """The answer to a request with `health.CHECK`, whose value can name more models to look at."""
+        """The answer to a request with `health.CHECK`, whose value can name models that are loaded."""
         if faults := self.readiness.faults(str(json.loads(request.parameters)[health.CHECK]).split()):
             raise UnavailableError("; ".join(faults))
         return {}
