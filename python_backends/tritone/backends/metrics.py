@@ -15,6 +15,7 @@ class TritonMetrics(Metrics):
         # A reloaded instance has its predecessor's name, and Triton frees a series when either drops it.
         self._labels = {"model": instance.model, "model_instance": instance.name, "pid": str(os.getpid())}
         self._families: dict[str, Any] = {}
+        self._off = False
 
     def close(self) -> None:
         """Left to the garbage collector, these would call into Triton after it has shut down."""
@@ -23,6 +24,8 @@ class TritonMetrics(Metrics):
         self._families.clear()
 
     def _series(self, kind: str, name: str, description: str, labels: dict[str, str]) -> Any:
+        if self._off:  # each refusal is a risk: the stub reads its message after Triton has freed it
+            return None
         try:
             if name not in self._families:
                 self._families[name] = pb.MetricFamily(
@@ -30,4 +33,5 @@ class TritonMetrics(Metrics):
                 )
             return self._families[name].Metric(labels=self._labels | labels)
         except pb.TritonModelException:  # the server runs with metrics turned off
+            self._off = True
             return None
