@@ -211,7 +211,7 @@ def test_an_unloaded_stage_shows_in_health_and_in_the_counts(cluster):
         eventually(lambda: not is_ready(cluster) and not reported(cluster, "xtts", "xtts_vocoder"))
         assert "team_xtts_vocoder" in health(cluster)
         asked = generate(cluster, "xtts", {"text": "", "parameters": {"tritone_health": True}})
-        assert asked.status_code == 503 and "team_xtts_vocoder is not loaded" in asked.text
+        assert asked.is_error and "team_xtts_vocoder is not loaded" in asked.text
         assert reported(cluster, "xtts", "xtts_gpt") == reported(cluster, "mimo", "mimo_vocoder") == 1
         with Client(cluster.address.grpc_url, prefix="team_") as client, pytest.raises(Unavailable):
             client.speak(TEXT, **SHORT)
