@@ -85,7 +85,8 @@ def test_prometheus_answers_every_query_from_a_real_server(tmp_path, request):
         assert web.post(SPEECH, json=FIXED | {"input": "Good morning."}).status_code == 200
         return all(values(query) for query in queries())
 
-    with subprocess.Popen([program, f"--web.listen-address={address}"], cwd=tmp_path) as prometheus:
+    flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data"]  # Debian's build has other defaults
+    with subprocess.Popen([program, *flags, f"--web.listen-address={address}"], cwd=tmp_path) as prometheus:
         try:
             eventually(speak_and_look)
             first_audio, _, audio_rate = queries()[:3]
