@@ -8,6 +8,7 @@ from typing import Any, ClassVar, TypeVar
 from tritone.backends.instance import Instance
 from tritone.backends.model import ConcurrentModel, Request
 from tritone.core import tensors
+from tritone.serving.vocoder import URGENT_SECONDS
 
 Result = TypeVar("Result")
 
@@ -48,9 +49,13 @@ def deadline(request: Request) -> float:
     return request.arrived + tensors.real(request.inputs, "due", _DEFAULT_DUE_SECONDS, -1e9, 1e9)
 
 
-def deadlines(request: Request, lengths: Iterable[float]) -> Iterator[float]:
-    """For each piece of an answer, given their seconds. Without `due`, a long answer yields to short ones."""
-    due, slack = deadline(request), _SLACK_PER_SECOND * ("due" not in request.inputs)
+def deadlines(request: Request, lengths: Iterable[float], on_cpu: bool) -> Iterator[float]:
+    """For each piece of an answer, given their seconds, so that a long answer yields to short ones.
+
+    An entry model's call, which has `due`, stays whole if it is urgent, and on a GPU, where it is one pass.
+    """
+    due = deadline(request)
+    yields = "due" not in request.inputs or (on_cpu and due > request.arrived + URGENT_SECONDS)
     for seconds in lengths:
         yield due
-        due += slack * seconds
+        due += _SLACK_PER_SECOND * seconds * yields

@@ -18,7 +18,7 @@ Work = TypeVar("Work")
 
 # Calls in flight. Half are for urgent work. Of each two, one is in transit while the other is on the GPU.
 LANES = 4
-_URGENT_SECONDS = 1.0
+URGENT_SECONDS = 1.0
 
 
 def check_finite(samples: Array) -> None:
@@ -40,7 +40,7 @@ class VocoderClient(ABC, Generic[Work]):
 
     async def render(self, work: Work, deadline: float) -> Array:
         with tracing.span("vocoding"):
-            if deadline > (began := time.monotonic()) + _URGENT_SECONDS:
+            if deadline > (began := time.monotonic()) + URGENT_SECONDS:
                 samples = await self._other.submit(work, deadline)
             else:
                 samples = await self._urgent.submit(work, deadline)

@@ -35,6 +35,7 @@ class VocoderModel(DeviceModel):
         checkpoint = open_codec(instance)
         self._config = checkpoint.config
         device, dtype = instance.use_torch()
+        self._on_cpu = device.type == "cpu"
         frames = instance.number("mimo_cache_frames", default_cache_frames(self._config, device, dtype))
         idle_seconds = instance.number("mimo_cache_seconds", 10)
         self._renderer = Renderer(checkpoint, device, dtype, frames)
@@ -57,7 +58,9 @@ class VocoderModel(DeviceModel):
             if "due" in inputs:
                 await self._gathering.wait(deadline(request))
             dues = deadlines(
-                request, (span.samples(self._config) / self._config.sampling_rate for span in wanted)
+                request,
+                (span.samples(self._config) / self._config.sampling_rate for span in wanted),
+                self._on_cpu,
             )
             audio += await asyncio.gather(*map(self._batcher.submit, wanted, dues))
         if "release" in inputs:

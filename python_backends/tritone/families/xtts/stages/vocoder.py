@@ -30,6 +30,7 @@ class VocoderModel(DeviceModel):
         checkpoint = open_checkpoint(instance)
         self._config = checkpoint.config
         device, dtype = instance.use_torch()
+        self._on_cpu = device.type == "cpu"
         capacity = instance.number("max_frames", 4096 if device.type == "cuda" else 512)
         self._renderer = Renderer(checkpoint, device, dtype, capacity)
         passes = self.THREADS if device.type == "cuda" else 1
@@ -43,7 +44,7 @@ class VocoderModel(DeviceModel):
         rate = self._config.sample_rate
         check_dictated(sum(map(sum, pauses)) / rate, _CHARACTERS_PER_SECOND * sum(lengths) // rate)
         pieces = [piece for window in wanted for piece in self._renderer.pieces(window)]
-        dues = deadlines(request, (each.frames * SAMPLES_PER_FRAME / rate for each in pieces))
+        dues = deadlines(request, (each.frames * SAMPLES_PER_FRAME / rate for each in pieces), self._on_cpu)
         audio = np.concatenate(await asyncio.gather(*map(self._batcher.submit, pieces, dues)))
         if request.direct:  # an entry model checks each request's part, so that the others go on
             check_finite(audio)
