@@ -12,6 +12,7 @@ from tritone_client.errors import (
     Unavailable,
 )
 from tritone_client.types import (
+    FLUSH,
     Audio,
     BriefingOptions,
     CloningOptions,
@@ -27,6 +28,7 @@ from tritone_client.types import (
 )
 
 __all__ = [
+    "FLUSH",
     "AsyncClient",
     "Audio",
     "BriefingOptions",

@@ -17,7 +17,7 @@ import grpc
 
 from tritone_client import _failures, _responses
 from tritone_client._requests import Model
-from tritone_client.types import Audio
+from tritone_client.types import FLUSH, Audio
 
 _KEEP_ALIVE_SECONDS = 10
 _STOP_SECONDS = 5
@@ -44,7 +44,7 @@ class _Sequence:
     def piece(self, text: str) -> Any:
         if not isinstance(text, str):
             raise TypeError(f"a piece of text must be a str, not {type(text).__name__}")
-        message = self.request(text=text)
+        message = self.request(flush=True) if text is FLUSH else self.request(text=text)
         message.id = _PIECE
         return message
 

@@ -14,6 +14,13 @@ from numpy.typing import NDArray
 Recording = bytes | os.PathLike[str]
 
 
+class _Flush(str):
+    """An empty string that can be told from others."""
+
+
+FLUSH: str = _Flush()  # among a text's pieces: speak all so far, without waiting for the end of its clause
+
+
 @dataclass(frozen=True)
 class Segment:
     """A stretch of the text as it was written, and when it is heard: seconds into the request's audio."""

@@ -26,7 +26,7 @@ from tritone.serving.streaming_text import StreamingTextSession
 from tritone.serving.timeline import Chunk
 
 _TURN_SECONDS = 60
-_PIECE_INPUTS = {"text", "last", "listen", "stop"}
+_PIECE_INPUTS = {"text", "last", "flush", "listen", "stop"}
 
 
 class _Speech:
@@ -73,9 +73,8 @@ class _Speech:
         if tensors.flag(request.inputs, "stop"):
             raise CancelledError("the caller stopped the speech")
         self._reset_idle_timer(not ends)
-        self._session.write(
-            tensors.string(request.inputs, "text"), ends or tensors.flag(request.inputs, "last")
-        )
+        last, flush = ends or tensors.flag(request.inputs, "last"), tensors.flag(request.inputs, "flush")
+        self._session.write(tensors.string(request.inputs, "text"), last, flush)
 
     def listen(self, request: Request) -> asyncio.Task[Tensors]:
         """Send chunks until the turn or the speech is over. The task returns the last."""

@@ -32,17 +32,20 @@ class IncrementalSegmenter:
         self._voices = set[str]()  # of the whole speech
         self.closing_pause = 0.0  # from a <break> that came after the last segment was returned
 
-    async def feed(self, piece: str, last: bool) -> list[Segment]:
+    async def feed(self, piece: str, last: bool, flush: bool = False) -> list[Segment]:
+        """`flush` takes what is buffered for a whole clause."""
         whole, self._started = last and not self._started, True
         if whole:
             return await self._segments(piece)
-        open_tags = self._open_tags
+        open_tags, all_of_it = self._open_tags, last or flush
         # Only what is sure to be quick runs in the event loop.
         if len(piece) > SHORT_TEXT:
-            text = "".join(await in_turns(self._cut_in_steps(piece, last)))
+            text = "".join(await in_turns(self._cut_in_steps(piece, all_of_it)))
         else:
             text = (
-                self._cut(piece, last) if self._english else await asyncio.to_thread(self._cut, piece, last)
+                self._cut(piece, all_of_it)
+                if self._english
+                else await asyncio.to_thread(self._cut, piece, all_of_it)
             )
         if last and not (text or self._spoken):  # which raises the same error as for a whole text
             return await self._segments("".join(self._wordless))
