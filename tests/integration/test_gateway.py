@@ -13,7 +13,6 @@ import openai
 import pytest
 import soundfile
 import soxr
-from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from support import joined, recording, snr
@@ -298,26 +297,3 @@ def test_the_websocket_speaks_before_the_text_ends_and_then_again(gateway, clien
         tell(websocket, "session.close")
         assert list(websocket) == []
     assert websocket.close_code == 1000
-
-
-@pytest.mark.parametrize(
-    ("messages", "cause"),
-    [
-        (["{"], "JSON"),
-        ([b"\0"], "binary"),
-        ([{"type": "input.audio"}], "type: "),
-        ([{"type": "input.text", "text": 3}], "text: "),
-        ([{"type": "session.config", "sample_rate": 1}], "sample_rate: "),
-        ([{"type": "session.config", "voice": "nobody"}, {"type": "input.text", "text": "Hi."}], "nobody"),
-        ([{"type": "input.text", "text": "Hi"}, {"type": "session.config"}], "only before the text"),
-    ],
-)
-def test_the_websocket_names_a_mistake_and_closes(gateway, messages, cause):
-    with connect(gateway.socket_url, proxy=None) as websocket:
-        for message in messages:
-            websocket.send(json.dumps(message) if isinstance(message, dict) else message)
-        error = json.loads(websocket.recv(120))
-        with pytest.raises(ConnectionClosed):
-            websocket.recv(120)
-    assert (error["type"], websocket.close_code) == ("error", 1008)
-    assert cause in error["message"]

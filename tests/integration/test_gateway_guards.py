@@ -69,7 +69,7 @@ def test_a_key_guards_every_route_but_health_and_the_page(server):
             let_in = {
                 path for method, path in routes if web.request(method, path, headers=wrong).status_code != 401
             }
-            assert let_in == {"/health", "/", "/page.js", "/page.css"}
+            assert let_in == {"/health", "/", "/page.js", "/api.js", "/player.js", "/sound.js", "/page.css"}
         with pytest.raises(InvalidStatus, match="401"):
             connect(gateway.socket_url, proxy=None)
 

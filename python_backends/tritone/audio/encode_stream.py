@@ -9,7 +9,7 @@ import soxr
 
 from tritone.audio.encode import FORMATS, Encoded, Format
 
-Kind = Literal["mp3", "opus", "aac", "flac", "wav", "pcm", "mulaw"]
+Kind = Literal["mp3", "opus", "aac", "flac", "wav", "pcm", "mulaw", "alaw"]
 
 _CODECS = {
     # LAME's level 7 skips noise shaping, which is most of its work, and 80 kbit/s more than makes up for it.
@@ -21,6 +21,7 @@ _CODECS = {
     "opus": FORMATS[".opus"],
     "flac": FORMATS[".flac"]._replace(options=(("frame_size", "576"),)),  # short frames come out sooner
     "mulaw": Format("mulaw", "pcm_mulaw"),
+    "alaw": Format("alaw", "pcm_alaw"),
 }
 _MUXER_OPTIONS = {"opus": {"page_duration": "40000"}}  # microseconds; Ogg would hold back a second
 _OGG_SECONDS = 0.06  # what the muxer still holds back
@@ -31,10 +32,11 @@ _UNKNOWN = 0xFFFFFFFF
 class Encoding(NamedTuple):
     kind: Kind
     sample_rate: int | None = None
+    bit_rate: int | None = None  # for a lossy codec, in place of its default
 
     @property
     def rate(self) -> int:
-        return self.sample_rate or (8000 if self.kind == "mulaw" else 24000)
+        return self.sample_rate or (8000 if self.kind in ("mulaw", "alaw") else 24000)
 
 
 def pcm16(samples: np.ndarray) -> bytes:
@@ -66,6 +68,7 @@ class Encoder:
         )
         self._codec, self._samples = None, 0
         if codec := _CODECS.get(self._kind):
+            codec = codec._replace(bit_rate=encoding.bit_rate or codec.bit_rate)
             options = _MUXER_OPTIONS.get(self._kind, {})
             self._codec = Encoded(
                 cast(BinaryIO, self._file), codec, self._rate, {}, flush_packets="1", **options

@@ -22,6 +22,7 @@ def check_key(connection: HTTPConnection, settings: Settings) -> Key | None:
         return None
     scheme, _, token = connection.headers.get("authorization", "").partition(" ")
     offered = [connection.query_params.get("api_key", "").encode()]
+    offered += [connection.headers.get("xi-api-key", "").encode("latin-1")]  # from ElevenLabs' clients
     offered += [token.strip().encode("latin-1")] * (scheme.lower() == "bearer")
     for each in offered:
         if key := settings.keys.get(digest(each)):

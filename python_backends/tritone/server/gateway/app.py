@@ -14,6 +14,7 @@ from tritone.server.gateway import (
     websocket,
     xtts_api,
 )
+from tritone.server.gateway.elevenlabs import http_api, socket_api
 from tritone.server.gateway.health import Health
 from tritone.server.gateway.service import Service, ServiceDep
 from tritone_client import NotFound
@@ -23,7 +24,7 @@ def create(service: Service) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)  # FastAPI's own pages load scripts from elsewhere
     app.state.service = service
     if service.speaking:
-        for module in (openai_api, websocket):
+        for module in (openai_api, websocket, http_api, socket_api):
             app.include_router(module.router)
     if any(speech.voice_store for speech in service.speaking.values()):
         for module in (voices_api, coqui_api, xtts_api, page):

@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callable, Iterable
 from typing import Any
 
+from tritonclient.grpc import InferResult
+
 from tritone.core.health import CHECK
 from tritone.server.gateway import exchange
 from tritone_client import AsyncClient, Audio, InvalidArgument
@@ -39,6 +41,14 @@ class GatewayClient(AsyncClient):
                 characters = 0
                 yield chunk
         caller.add_usage(characters, 0)
+
+    async def languages(self, model: str) -> list[str]:
+        """The codes that a family's text stage takes."""
+
+        def read(response: Any) -> list[str]:
+            return [code.decode() for code in InferResult(response).as_numpy("languages")]
+
+        return await self._call(model, {"text": "", "describe": True}, read)
 
     async def check_health(self, model: str, others: Iterable[str]) -> None:
         """Raises an error unless this streaming model, its stages and the `others` are all at work."""

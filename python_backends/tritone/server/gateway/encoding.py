@@ -10,7 +10,7 @@ from tritone_client import Audio
 
 RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)  # those that MP3 and AAC both have
 MEDIA_TYPES = {"mp3": "audio/mpeg", "opus": "audio/ogg", "mulaw": "audio/basic"}
-MEDIA_TYPES |= {kind: f"audio/{kind}" for kind in ("aac", "flac", "wav", "pcm")}
+MEDIA_TYPES |= {kind: f"audio/{kind}" for kind in ("aac", "flac", "wav", "pcm", "alaw")}
 
 
 async def whole(audio: Audio, encoding: Encoding) -> bytes:

@@ -7,7 +7,8 @@ from collections.abc import Callable, MutableMapping
 import cachetools
 
 from tritone.families.base import Speech
-from tritone_client import AsyncClient, Busy, NotFound, Unavailable, Voice, VoiceInfo
+from tritone.text.languages import LIMITS
+from tritone_client import AsyncClient, Busy, InvalidArgument, NotFound, Unavailable, Voice, VoiceInfo
 
 OPENAI_VOICES = ["alloy", "ash", "ballad", "coral", "echo", "fable", "onyx", "nova", "sage", "shimmer"]
 OPENAI_VOICES += ["verse", "marin", "cedar"]
@@ -39,6 +40,20 @@ class Target:
         if listing is None or (listing.done() and listing.exception()):
             listing = self._listing[version] = asyncio.create_task(self.voices())
         return await asyncio.shield(listing)
+
+    async def languages(self) -> list[str]:
+        try:
+            return await self.client.languages(f"{self.family}_text")
+        except (InvalidArgument, NotFound):  # an export of an earlier release does not say
+            return list(LIMITS)
+
+    async def has_voice(self, name: str) -> bool:
+        """False too where a cluster has left the store out."""
+        with contextlib.suppress(NotFound):
+            return self.speech.voice_store and any(
+                voice.name == name for voice in await self._recent_voices()
+            )
+        return False
 
     async def names(self) -> list[str]:
         return [voice.name for voice in await self.voices()]

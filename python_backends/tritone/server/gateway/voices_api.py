@@ -1,4 +1,4 @@
-"""vLLM-Omni's routes for stored voices."""
+"""vLLM-Omni's routes for stored voices, and the languages that the page offers beside them."""
 
 import time
 from typing import Annotated, Any
@@ -14,6 +14,11 @@ router = APIRouter(prefix="/v1")
 @router.get("/audio/voices")
 async def voices(store: StoreDep) -> dict[str, list[str]]:
     return {"voices": await store.names()}
+
+
+@router.get("/audio/languages")
+async def languages(store: StoreDep) -> dict[str, list[str]]:
+    return {"languages": await store.languages()}
 
 
 @router.post("/audio/voices")

@@ -1,158 +1,129 @@
 """Text in and audio out over one WebSocket, in vLLM-Omni's messages."""
 
-import asyncio
+import base64
 import contextlib
-import io
-import json
-from collections.abc import AsyncIterator
-from typing import Any, Literal
+import functools
+from typing import Literal
 
-from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, WebSocket
 from pydantic import BaseModel
-from starlette.exceptions import HTTPException
 
+from tritone import families
 from tritone.audio.encode_stream import Kind
-from tritone.server.gateway import errors, json_limit, words
+from tritone.families.base import Speech
+from tritone.server.gateway import words
 from tritone.server.gateway.fields import SpeechFields
-from tritone.server.gateway.guard import first_of
+from tritone.server.gateway.live_text import LiveText, spoken
 from tritone.server.gateway.service import Service, ServiceDep
-from tritone_client import InvalidArgument, TooLarge, Unavailable
+from tritone.server.gateway.socket_session import ContextId, Message, SocketSession
+from tritone_client import InvalidArgument
 
 router = APIRouter()
 
-_CLOSE_CODES = {413: 1009, 429: 1013, 500: 1011, 503: 1013}
-_MESSAGE_OVERHEAD = 64  # bytes, so that empty messages count too
+# vLLM-Omni's fields that would change the speech, and what takes their place.
+_UNSUPPORTED = {
+    "speaker": "voice",
+    "speaker_embedding": "ref_audio",
+    "references": "ref_audio",
+    "max_new_tokens": "max_tokens",
+}
 
 
 class _Config(SpeechFields):
     response_format: Kind = "wav"
 
+    def refuse_unsupported(self, speech: Speech) -> None:
+        asked = {name: value for name, value in (self.model_extra or {}).items() if value}
+        if asked.get("task_type") == "VoiceDesign":
+            raise InvalidArgument("task_type VoiceDesign is not supported: send voice or ref_audio")
+        for name in asked.keys() & _UNSUPPORTED.keys():
+            raise InvalidArgument(f"{name} is not supported: send {_UNSUPPORTED[name]}")
+        for family in families.speaking():
+            for name in asked.keys() & _option_fields(family.speech) - _option_fields(speech):
+                raise InvalidArgument(f"{name} is not supported by this model, but by {family.name}")
+
 
 class _Message(BaseModel):
-    type: Literal["session.config", "input.text", "input.done", "session.close"]
+    type: Literal[
+        "session.config", "input.text", "input.flush", "input.done", "input.cancel", "session.close"
+    ]
     text: str = ""
+    context_id: ContextId = None
 
 
-class _Closed(Exception):
-    """The caller asked to end the session."""
-
-
-class _Session:
+class _Session(SocketSession):
     def __init__(self, socket: WebSocket, service: Service) -> None:
-        self._socket, self._service, self._settings = socket, service, service.settings
-        self._inbox, self._unread = asyncio.Queue[str](), 0
+        super().__init__(socket, service)
+        self._config, self._config_size = _Config(), 0
 
-    async def receive_loop(self) -> None:
-        """Never waits for the speech, so that it notices at once when the caller leaves."""
-        while (message := await self._socket.receive())["type"] == "websocket.receive":
-            if (text := message.get("text")) is None:
-                raise InvalidArgument("send JSON in text frames, not binary ones")
-            self._unread += len(text) + _MESSAGE_OVERHEAD
-            if self._unread > self._settings.max_body_bytes:
-                raise TooLarge(f"over {self._settings.max_body_bytes:,} bytes of messages are waiting")
-            self._inbox.put_nowait(text)
+    async def handle(self, raw: str) -> None:
+        message = _Message.model_validate_json(raw)
+        context, text = message.context_id, self.open_text(message.context_id)
+        async with self.reporting(context):
+            match message.type:
+                case "session.config":
+                    if text:
+                        raise InvalidArgument(
+                            "session.config can come only before the text or after input.done"
+                        )
+                    config = _Config.model_validate_json(raw)
+                    config.refuse_unsupported(self.service.target(config.model).speech)
+                    self._config, self._config_size = config, len(raw)
+                case "input.text":
+                    (text or self._begin(context)).write(message.text)
+                case "input.flush" if text:
+                    text.flush()
+                case "input.done":
+                    (text or self._begin(context)).end()
+                case "input.cancel":
+                    self.cancel(context)
+                    await self._tell(context, "session.done", total_sentences=0, cancelled=True)
+                case "session.close":
+                    self.close()
 
-    async def respond_loop(self) -> None:
-        config = _Config()
-        while True:
-            message, raw = await self._next()
-            if message.type == "session.config":
-                config = _Config.model_validate_json(raw)
-            elif message.type == "input.done":
-                await self._send({"type": "session.done", "total_sentences": 0})
-            elif self._service.stopping:
-                raise Unavailable("the server is stopping")
-            else:
-                self._service.speaking_sockets += 1
-                try:
-                    await self._speak(config, message.text)
-                finally:
-                    self._service.speaking_sockets -= 1
+    def error_message(self, status: int, error: Message, context: str | None) -> Message:
+        return error | {"type": "error", "status": status} | _naming(context)
 
-    async def _speak(self, config: _Config, first: str) -> None:
-        async def pieces() -> AsyncIterator[str]:
-            yield first
-            while (message := (await self._next())[0]).type == "input.text":
-                yield message.text
-            if message.type != "input.done":
-                raise InvalidArgument("session.config can come only before the text or after input.done")
+    def _begin(self, context: str | None) -> LiveText:
+        size, self._config_size = self._config_size, 0  # later speeches share it
+        return self.begin(context, functools.partial(self._speak_text, self._config, context), size)
 
-        how, started, sent = config.encoding, False, 0
-        target = self._service.target(config.model)
-        options = await config.options(target)
-        text: str | AsyncIterator[str] = pieces()
-        if not target.speech.text_in_pieces:
-            text = await self._whole(pieces())
-            target = self._service.target(config.model)  # the checkpoint may have been replaced meanwhile
-            options = await config.options(target)
-        chunks = target.client.stream(text, **options)
-        async with contextlib.aclosing(words.with_audio(chunks, how)) as audio:
+    async def _speak_text(self, config: _Config, context: str | None, text: LiveText) -> None:
+        how, started, sent, failed = config.encoding, False, 0, True
+        async with (
+            self.reporting(context),
+            contextlib.aclosing(words.with_audio(spoken(text, config, self.service), how)) as audio,
+        ):
             async for data in audio:
                 if not started:
-                    started = True
-                    start = {
-                        "sentence_index": 0,
-                        "sentence_text": "",
-                        "format": how.kind,
-                        "sample_rate": how.rate,
-                    }
-                    await self._send({"type": "audio.start", **start})
-                if isinstance(data, bytes):
-                    await self._send(data)
-                    sent += len(data)
-                else:
-                    await self._send({"type": "audio.words", **data})
-        if sent:
-            await self._send({"type": "audio.done", "sentence_index": 0, "total_bytes": sent, "error": False})
-        await self._send({"type": "session.done", "total_sentences": int(sent > 0)})
+                    started, start = True, {"format": how.kind, "sample_rate": how.rate}
+                    await self._tell(context, "audio.start", sentence_index=0, sentence_text="", **start)
+                if not isinstance(data, bytes):
+                    await self._tell(context, "audio.words", **data)
+                    continue
+                sent += len(data)
+                if context is None:
+                    await self.send(data)
+                else:  # a binary frame could not say whose it is
+                    await self._tell(context, "audio.chunk", audio_b64=base64.b64encode(data).decode())
+            failed = False
+        if started:
+            await self._tell(context, "audio.done", sentence_index=0, total_bytes=sent, error=failed)
+        await text.skip_to_end()
+        await self._tell(context, "session.done", total_sentences=int(started))
 
-    async def _whole(self, pieces: AsyncIterator[str]) -> str:
-        text, limit = io.StringIO(), self._settings.max_body_bytes
-        async for piece in pieces:
-            text.write(piece)
-            if text.tell() > limit:
-                raise TooLarge(f"the text is over the limit of {limit:,} characters")
-        return text.getvalue()
+    async def _tell(self, context: str | None, kind: str, **fields: object) -> None:
+        await self.send({"type": kind, **fields, **_naming(context)})
 
-    async def _next(self) -> tuple[_Message, str]:
-        async with self._timeout("no message came"):
-            raw = await self._inbox.get()
-        self._unread -= len(raw) + _MESSAGE_OVERHEAD
-        await asyncio.sleep(0)  # a backlog must not keep the loop from other callers
-        json_limit.check(raw)
-        if (message := _Message.model_validate_json(raw)).type == "session.close":
-            raise _Closed
-        return message, raw
 
-    async def _send(self, content: bytes | dict[str, Any]) -> None:
-        async with self._timeout("nothing was read"):
-            if isinstance(content, bytes):
-                await self._socket.send_bytes(content)
-            else:
-                await self._socket.send_text(json.dumps(content))
+def _naming(context: str | None) -> Message:
+    return {} if context is None else {"context_id": context}
 
-    @contextlib.asynccontextmanager
-    async def _timeout(self, cause: str) -> AsyncIterator[None]:
-        try:
-            async with asyncio.timeout(seconds := self._settings.timeout_seconds):
-                yield
-        except TimeoutError:
-            raise HTTPException(408, f"{cause} for {seconds:g} s") from None
+
+def _option_fields(speech: Speech | None) -> set[str]:
+    return {name for option in (speech.options if speech else ()) for name in option.fields or [option.name]}
 
 
 @router.websocket("/v1/audio/speech/stream")
 async def speech_stream(socket: WebSocket, service: ServiceDep) -> None:
-    await socket.accept()
-    session, failure, code = _Session(socket, service), None, 1000
-    try:
-        await first_of(session.receive_loop(), session.respond_loop())
-    except (_Closed, WebSocketDisconnect):
-        pass
-    except Exception as error:
-        status, body = errors.describe(error)
-        failure, code = body | {"type": "error", "status": status}, _CLOSE_CODES.get(status, 1008)
-    with contextlib.suppress(WebSocketDisconnect, RuntimeError, TimeoutError):  # the caller may have gone
-        async with asyncio.timeout(service.settings.timeout_seconds):
-            if failure:
-                await socket.send_text(json.dumps(failure))
-            await socket.close(code)
+    await _Session(socket, service).run()

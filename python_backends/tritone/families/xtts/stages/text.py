@@ -5,6 +5,7 @@ from functools import partial
 
 from tritone.backends.instance import Instance
 from tritone.backends.model import ConcurrentModel, Request
+from tritone.core import tensors
 from tritone.core.errors import InvalidArgumentError
 from tritone.core.tensors import Tensors
 from tritone.families.xtts import segments
@@ -21,6 +22,8 @@ class TextModel(ConcurrentModel):
         self._calls = OpenCalls()
 
     async def answer(self, request: Request) -> Tensors:
+        if tensors.flag(request.inputs, "describe"):
+            return {"languages": tensors.of_strings(self._tokenizer.languages)}
         return await self._calls.answer(request.parameters, partial(self._outputs, request))
 
     async def _outputs(self, request: Request) -> Tensors:

@@ -10,7 +10,7 @@ FILES = {
     path: (resources.files(__name__).joinpath(name).read_bytes(), media_type)
     for path, name, media_type in (
         ("/", "index.html", "text/html"),
-        ("/page.js", "page.js", "text/javascript"),
+        *((f"/{name}.js", f"{name}.js", "text/javascript") for name in ("page", "api", "player", "sound")),
         ("/page.css", "page.css", "text/css"),
     )
 }

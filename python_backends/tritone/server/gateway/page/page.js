@@ -1,15 +1,19 @@
-const RATE = 24000;
-const HEAD_START = 0.08; // seconds of slack for the next chunk, whenever playing starts
-const LONGEST_RECORDING = 30_000; // milliseconds; the model uses no more
+import { access, call, eventsOf, form } from "./api.js";
+import { Player } from "./player.js";
+import { RATE, USED_SECONDS, dataUrl, recordingOf, wav } from "./sound.js";
+
 const RECORDING = "/"; // no voice can have this name
 
 const $ = (id) => document.getElementById(id);
 const say = (text) => ($("status").textContent = text);
 
-let key = "";
-let sample = null; // a Blob
+let voices = [];
+let sample = null; // a Blob that has not been saved
 let recorder = null;
 let speech = null; // the AbortController of what is playing
+let words = [];
+let clock = null; // the Player of a speech that is still arriving or playing
+let frame = 0; // the next call of lightWord
 
 function reporting(action) {
   return async (event) => {
@@ -20,37 +24,48 @@ function reporting(action) {
     } catch (error) {
       say("");
       $("error").textContent = error.message;
+      if (error.status === 404) refreshVoices();
     }
   };
 }
 
-async function call(path, options = {}) {
-  const headers = { ...options.headers, ...(key && { Authorization: `Bearer ${key}` }) };
-  const response = await fetch(path, { ...options, headers }).catch(() => {
-    throw new Error("The server cannot be reached.");
-  });
-  if (response.status === 401) {
-    $("key-form").hidden = false;
-    throw new Error(key ? "That is not this server's API key." : "This server needs its API key.");
-  }
-  if (!response.ok) {
-    const body = await response.json().catch(() => null);
-    throw new Error(body?.error?.message ?? `The server answered ${response.status}.`);
-  }
-  return response;
+// Ignores presses while the action runs. To disable the button would lose the keyboard's focus.
+function oneAtATime(action) {
+  let running = false;
+  return async () => {
+    if (running) return;
+    running = true;
+    await action().finally(() => (running = false));
+  };
 }
 
 async function listLanguages() {
   const names = new Intl.DisplayNames("en", { type: "language" });
-  const codes = await (await call("languages")).json();
-  const options = codes.map((code) => new Option(names.of(code.split("-")[0]), code));
+  const codes = (await (await call("v1/audio/languages")).json()).languages;
+  const options = codes.map((code) => new Option(names.of(code.split(/[-_]/)[0]), code));
   options.sort((a, b) => a.text.localeCompare(b.text));
   $("language").replaceChildren($("language").options[0], ...options);
 }
 
 async function listVoices(chosen) {
-  const { voices } = await (await call("v1/audio/voices")).json();
-  $("voice").replaceChildren(...voices.map((name) => new Option(name, name, false, name === chosen)));
+  const listed = (await (await call("v1/voices")).json()).voices;
+  if (!chosen && JSON.stringify(listed) === JSON.stringify(voices)) return; // or an open list would close
+  voices = listed;
+  showVoices(chosen ?? $("voice").value);
+}
+
+const refreshVoices = () => listVoices().catch(() => {});
+const isStored = (name) => voices.some((voice) => voice.name === name && voice.category === "cloned");
+
+function showVoices(chosen) {
+  const option = (text, value) => new Option(text, value, false, value === chosen);
+  const unsaved = sample ? [option("Your recording", RECORDING)] : [];
+  $("voice").replaceChildren(...unsaved, ...voices.map(({ name }) => option(name, name)));
+  offerRemoval();
+}
+
+function offerRemoval() {
+  $("remove").hidden = !isStored($("voice").value);
 }
 
 async function load() {
@@ -59,107 +74,114 @@ async function load() {
   await listVoices();
 }
 
-function dataUrl(blob) {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(reader.result);
-    reader.onerror = () => reject(reader.error);
-    reader.readAsDataURL(blob);
-  });
-}
-
-// Yields 16-bit samples. The network can split one between two reads.
-async function* samplesOf(response) {
-  const reader = response.body.getReader();
-  let odd = new Uint8Array(0);
-  for (;;) {
-    const { value, done } = await reader.read().catch(() => {
-      throw new Error("The audio was cut short: the server failed or the connection broke.");
-    });
-    if (done) return;
-    const bytes = new Uint8Array(odd.length + value.length);
-    bytes.set(odd);
-    bytes.set(value, odd.length);
-    odd = bytes.slice(bytes.length & ~1);
-    if (bytes.length > 1) yield new Int16Array(bytes.buffer, 0, bytes.length >> 1);
-  }
-}
-
-async function play(context, signal) {
+async function request(signal) {
   const voice = $("voice").value === RECORDING ? { ref_audio: await dataUrl(sample) } : { voice: $("voice").value };
-  const body = { input: $("text").value, language: $("language").value, response_format: "pcm", ...voice };
+  const fields = { input: $("text").value, language: $("language").value, ...voice };
+  const send = (timed) =>
+    call("v1/audio/speech", {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify({ ...fields, response_format: "pcm", stream_format: "sse", word_timestamps: timed }),
+      signal,
+    });
+  // An export from an earlier release has no word times.
+  return send(true).catch((error) => (error.status === 400 ? send(false) : Promise.reject(error)));
+}
+
+async function play(player, signal) {
   const began = performance.now();
-  const response = await call("v1/audio/speech", {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify(body),
-    signal,
-  });
-  let received = 0;
-  let next = 0; // in whole samples of the context's clock, so that chunks meet exactly
-  let ended;
-  for await (const samples of samplesOf(response)) {
-    if (!received) $("first").textContent = `${Math.round(performance.now() - began)} ms`;
-    say("Playing…");
-    const buffer = context.createBuffer(1, samples.length, RATE);
-    buffer.copyToChannel(Float32Array.from(samples, (value) => value / 32768), 0);
-    const source = new AudioBufferSourceNode(context, { buffer });
-    source.connect(context.destination);
-    if (next <= context.currentTime * RATE) next = Math.ceil((context.currentTime + HEAD_START) * RATE);
-    source.start(next / RATE);
-    ended = new Promise((resolve) => (source.onended = resolve));
-    next += samples.length;
-    received += samples.length;
-    $("length").textContent = `${(received / RATE).toFixed(1)} s`;
+  let complete = false;
+  for await (const event of eventsOf(await request(signal))) {
+    if (signal.aborted) return;
+    if (event.type === "speech.audio.words") event.words.forEach(showWord);
+    if (event.type === "speech.audio.done") complete = true;
+    if (event.type !== "speech.audio.delta") continue;
+    if (!player.samples) {
+      $("first").textContent = `${Math.round(performance.now() - began)} ms`;
+      say("Playing…");
+    }
+    player.add(event.audio);
+    $("length").textContent = `${(player.samples / RATE).toFixed(1)} s`;
   }
+  if (signal.aborted) return;
   $("took").textContent = `${((performance.now() - began) / 1000).toFixed(2)} s`;
-  await Promise.race([ended, new Promise((resolve) => signal.addEventListener("abort", resolve))]);
+  if (!complete) $("error").textContent = "The audio was cut short: the server failed or the connection broke.";
+  await Promise.race([player.ended, new Promise((resolve) => signal.addEventListener("abort", resolve))]);
 }
 
 async function speak() {
   speech?.abort();
   const mine = (speech = new AbortController());
-  const context = new AudioContext({ sampleRate: RATE });
+  const player = new Player();
   for (const id of ["first", "length", "took"]) $(id).textContent = "–";
-  $("stop").disabled = false;
+  for (const id of ["sample", "replay"]) $(id).pause();
+  $("result").hidden = true;
+  $("words").replaceChildren();
+  [words, clock] = [[], player];
+  lightWord();
+  $("stop").ariaDisabled = "false";
   say("Waiting for the first audio…");
   try {
-    await play(context, mine.signal);
+    await play(player, mine.signal);
   } catch (error) {
     if (!mine.signal.aborted) throw error;
   } finally {
-    context.close();
+    player.close();
     if (speech === mine) {
-      $("stop").disabled = true;
+      clock = null;
+      $("stop").ariaDisabled = "true";
       say(mine.signal.aborted ? "Stopped." : "Done.");
+      if (player.samples) $("download").href = show($("replay"), wav(player.parts));
+      $("result").hidden = !player.samples;
     }
   }
 }
 
-function useSample(blob) {
-  sample = blob;
-  URL.revokeObjectURL($("sample").src);
-  $("sample").src = URL.createObjectURL(blob);
-  $("save-form").hidden = false;
-  if (![...$("voice").options].some((option) => option.value === RECORDING)) {
-    $("voice").prepend(new Option("Your recording", RECORDING));
+function show(audio, blob) {
+  URL.revokeObjectURL(audio.src);
+  return (audio.src = URL.createObjectURL(blob));
+}
+
+function showWord({ text, start, end }) {
+  const element = Object.assign(document.createElement("span"), { textContent: text });
+  $("words").append(element, " ");
+  words.push({ element, start, end });
+}
+
+function lightWord() {
+  const playing = clock ?? ($("replay").paused ? null : $("replay"));
+  const now = playing?.currentTime ?? -1;
+  const spoken = words.find(({ start, end }) => start <= now && now < end)?.element;
+  const lit = $("words").querySelector(".spoken");
+  if (lit !== (spoken ?? null)) {
+    lit?.classList.remove("spoken");
+    spoken?.classList.add("spoken");
+    if (spoken) $("words").scrollTop = spoken.offsetTop - $("words").clientHeight / 2;
   }
-  $("voice").value = RECORDING;
+  cancelAnimationFrame(frame);
+  if (playing) frame = requestAnimationFrame(lightWord);
+}
+
+function useSample(blob) {
+  show($("sample"), (sample = blob));
+  $("save-form").hidden = false;
+  showVoices(RECORDING);
   say("Press Speak to hear this voice.");
+}
+
+async function chooseFile() {
+  const [file] = $("file").files;
+  if (file) useSample(await recordingOf(file).finally(() => ($("file").value = "")));
 }
 
 async function record() {
   if (recorder) return recorder.stop();
   if (!navigator.mediaDevices) throw new Error("Browsers record only on localhost or over HTTPS. Choose a file.");
-  $("record").disabled = true;
-  const microphone = await navigator.mediaDevices
-    .getUserMedia({ audio: true })
-    .catch((error) => {
-      throw new Error(`The microphone cannot be used: ${error.message}`);
-    })
-    .finally(() => ($("record").disabled = false));
+  const microphone = await navigator.mediaDevices.getUserMedia({ audio: true }).catch((error) => {
+    throw new Error(`The microphone cannot be used: ${error.message}`);
+  });
   const parts = [];
-  const timer = setTimeout(() => recorder?.stop(), LONGEST_RECORDING);
+  const timer = setTimeout(() => recorder?.stop(), USED_SECONDS * 1000);
   recorder = new MediaRecorder(microphone);
   recorder.ondataavailable = ({ data }) => {
     parts.push(data);
@@ -179,23 +201,40 @@ async function record() {
 
 async function save() {
   const name = $("name").value.trim().normalize();
-  const body = new FormData();
-  body.set("name", name);
-  body.set("audio_sample", sample, "sample");
-  await call("v1/audio/voices", { method: "POST", body });
-  await listVoices(name);
+  if (!name) throw new Error("Give the voice a name.");
+  await listVoices();
+  const replace = isStored(name);
+  if (replace && !confirm(`Replace the voice ${name}?`)) return;
+  await call("v1/audio/voices", form({ name, replace, audio_sample: sample }));
+  sample = null;
+  $("sample").pause();
+  $("voice").focus();
   $("save-form").hidden = true;
-  $("file").value = "";
+  await listVoices(name);
   say(`Saved ${name}.`);
 }
 
+async function remove() {
+  const name = $("voice").value;
+  if (!confirm(`Remove the voice ${name} from the server?`)) return;
+  await call(`v1/audio/voices/${encodeURIComponent(name)}`, { method: "DELETE" });
+  $("voice").focus();
+  await listVoices();
+  say(`Removed ${name}.`);
+}
+
+access.onRefused = () => ($("key-form").hidden = false);
 $("speak-form").onsubmit = reporting(speak);
+$("replay").onplay = lightWord;
 $("stop").onclick = () => speech?.abort();
-$("record").onclick = reporting(record);
-$("file").onchange = reporting(() => $("file").files[0] && useSample($("file").files[0]));
-$("save-form").onsubmit = reporting(save);
+$("voice").onchange = offerRemoval;
+$("voice").onfocus = window.onfocus = refreshVoices;
+$("remove").onclick = reporting(oneAtATime(remove));
+$("record").onclick = reporting(oneAtATime(record));
+$("file").onchange = reporting(chooseFile);
+$("save-form").onsubmit = reporting(oneAtATime(save));
 $("key-form").onsubmit = reporting(() => {
-  key = $("key").value.trim();
+  access.key = $("key").value.trim();
   return load();
 });
 reporting(load)();

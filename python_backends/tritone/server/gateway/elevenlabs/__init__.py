@@ -1,0 +1,1 @@
+"""ElevenLabs' API, which voice-agent frameworks speak best."""
