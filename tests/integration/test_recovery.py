@@ -202,7 +202,7 @@ def test_too_little_shared_memory_is_named_before_the_start(tmp_path):
 
 def test_an_answer_that_does_not_fit_shared_memory_is_an_error(model_folder, variables):
     """Docker's default is 64 MB, and the audio is 69 MB."""
-    text = '<break time="30s"/>'.join([TEXT] * 25)
+    text = '<break time="30s"/>'.join([TEXT * 3] * 25)
     with (
         serve(f"--model={model_folder}", variables=variables, wrapper=with_shared_memory(64)) as server,
         Client(server.address.grpc_url, timeout=200) as client,

@@ -13,7 +13,7 @@ from tritone.core import tensors
 from tritone.core.errors import InvalidArgumentError
 from tritone.core.liveness import PROBE
 from tritone.core.tensors import Tensors
-from tritone.serving import pipeline
+from tritone.serving import allowance, pipeline
 from tritone.serving.metrics import Metrics
 from tritone.serving.speech_metrics import RequestTimer, SpeechMetrics
 from tritone.serving.steps import SpeechStages, SpeechSteps
@@ -28,9 +28,8 @@ class SpeechModel(EntryModel):
         super().load(instance)
         self._stages, self._speech_metrics = self.connect(instance), SpeechMetrics(self.metrics)
         self._unreported = SpeechMetrics(Metrics())
-        self._most_seconds = instance.number(
-            "max_output_seconds", tensors.MAX_SAMPLES // self._stages.sample_rate
-        )
+        longest = allowance.default_seconds(self.max_characters, self._stages.sample_rate)
+        self._most_seconds = instance.number("max_output_seconds", longest)
         self._contract = Contract(instance) if instance.compat_for else None
 
     def read(self, request: Request) -> None:

@@ -7,9 +7,15 @@ from tritone.core.errors import TooLargeError
 from tritone.core.tensors import Tensors
 from tritone.text.types import Segment
 
-# Of audio whose length the request dictates, by pauses and `min_tokens`. Slow speech takes 0.1 s a character.
+# Of audio whose length the request dictates, by pauses and `min_tokens`.
 SPARE_SECONDS, SECONDS_PER_CHARACTER = 600, 0.25
 _FASTEST_SECONDS_PER_CHARACTER = 0.04
+_SLOW_CHARACTERS_PER_SECOND = 10
+
+
+def default_seconds(max_characters: int, sample_rate: int) -> int:
+    """What one response can hold, or more where the model takes a longer text than that."""
+    return max(tensors.MAX_SAMPLES // sample_rate, max_characters // _SLOW_CHARACTERS_PER_SECOND)
 
 
 def check_dictated(seconds: float, characters: int) -> None:
