@@ -7,8 +7,9 @@ from collections.abc import Callable, MutableMapping
 import cachetools
 
 from tritone.families.base import Speech
+from tritone.server.gateway.client import GatewayClient
 from tritone.text.languages import LIMITS
-from tritone_client import AsyncClient, Busy, InvalidArgument, NotFound, Unavailable, Voice, VoiceInfo
+from tritone_client import Busy, InvalidArgument, NotFound, Unavailable, Voice, VoiceInfo
 
 OPENAI_VOICES = ["alloy", "ash", "ballad", "coral", "echo", "fable", "onyx", "nova", "sage", "shimmer"]
 OPENAI_VOICES += ["verse", "marin", "cedar"]
@@ -17,7 +18,7 @@ _LISTING_SECONDS = 5
 
 class Target:
     def __init__(
-        self, client: AsyncClient, family: str, speech: Speech, store_version: Callable[[], bytes]
+        self, client: GatewayClient, family: str, speech: Speech, store_version: Callable[[], bytes]
     ) -> None:
         """`client` has the checkpoint's prefix. `store_version` changes when the gateway changes a voice."""
         self.client, self.family, self.speech = client, family, speech
