@@ -11,12 +11,15 @@ import pytest
 import soundfile
 import soxr
 import tritonclient.grpc as triton_grpc
+from google.protobuf import json_format
 from tritonclient.utils import InferenceServerException
 
-from support import eventually, idle, infer, paused, recording, snr, stubs
+from support import as_tensor, copy_of, eventually, idle, infer, paused, recording, snr, stubs
 from support.bart import article
 from support.gateway import FIXED, TEXT, decoded, likeness, pcm
 from support.raw_calls import generate, generate_stream, streamed, tensors_of
+from tritone.families.base import shipped_repository
+from tritone.server import compat, configs
 
 SAME = 50  # dB: what 16 bits leave of this model's quiet audio
 LONG = {"text": "One. <break time='1s'/> Two.", "seed": 1, "min_tokens": 30, "max_tokens": 30}
@@ -90,6 +93,20 @@ def test_mimo_takes_and_gives_json(mimo_server, client):
     )
     assert heard["reply_text"] == client.transcribe(recording(), max_tokens=4).text
     assert heard["audio_base64"] == ""
+
+
+def test_mimo_speaks_for_another_runtimes_client(mimo_server, client):
+    config = compat.configuration("f5_tts", configs.read(shipped_repository() / "mimo"))
+    written = json_format.MessageToDict(config, preserving_proto_field_name=True)
+    changes = {key: written[key] for key in ("input", "output", "max_batch_size")}
+    file, options = recording(rate=16000), {"seed": 1, "min_tokens": 6, "max_tokens": 6, "think": False}
+    samples = soundfile.read(io.BytesIO(file), dtype="int16")[0] / np.float32(32767)
+    inputs = options | {"target_text": "Hello.", "reference_wav": samples}
+    with copy_of(mimo_server, "mimo", "theirs", parameters={"compat_for": "mimo"}, **changes) as name:
+        answer = infer(mimo_server, name, **{key: as_tensor(key, inputs[key])[None] for key in inputs})
+    assert (
+        snr(answer["waveform"][0], client.speak("Hello.", model="mimo", voice=file, **options).samples) > 40
+    )
 
 
 def test_a_briefing_as_a_file(bart_server):
