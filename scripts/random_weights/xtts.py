@@ -13,9 +13,11 @@ SMALL = Size(2, 128, 1, 32, 8, (1, 1, 1, 1))
 FULL = Size(30, 1024, 6, 512, 32, (3, 4, 6, 3))
 
 
-def write(folder: Path, size: Size, vocab: Path | None = None, voices: int = 2, stop_bias: float = 0) -> None:
+def write(
+    folder: Path, size: Size, vocab: Path | None = None, voices: int = 2, stop_bias: float = 0, seed: int = 0
+) -> None:
     """Without `vocab`, each letter is a token. `stop_bias` makes segments end sooner."""
-    checkpoint, generator = xtts_layout.describe(folder, size, vocab), torch.Generator().manual_seed(0)
+    checkpoint, generator = xtts_layout.describe(folder, size, vocab), torch.Generator().manual_seed(seed)
     with torch.device("meta"):
         parts = Parts(checkpoint, size)
     weights = _randomised(parts, generator)
