@@ -26,7 +26,7 @@ def wheel(tmp_path_factory):
 
 
 @contextlib.contextmanager
-def installed(folder, requirement):
+def installed(folder, requirement, python=sys.executable):
     """Runs the programs of a new environment, with the locked versions of what `requirement` needs."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith("TRITONE_")}
     variables["TRITONE_VOICES"] = str(folder / "voices")
@@ -36,9 +36,7 @@ def installed(folder, requirement):
         return subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True, check=False)
 
     try:
-        subprocess.run(
-            ["uv", "venv", "--quiet", f"--python={sys.executable}", "venv"], cwd=folder, check=True
-        )
+        subprocess.run(["uv", "venv", "--quiet", f"--python={python}", "venv"], cwd=folder, check=True)
         install = ["uv", "pip", "install", "--quiet", "--python=venv", "-c", ROOT / "requirements.lock"]
         subprocess.run([*install, requirement], cwd=folder, check=True)
         yield run
@@ -55,6 +53,19 @@ def test_the_server_speaks(tmp_path, request, source):
         assert spoken.returncode == 0, spoken.stderr
     samples, rate = soundfile.read(tmp_path / "out.wav")
     assert 1.5 < len(samples) / rate < 5 and samples.std() > 0.01
+
+
+def test_python_3_12_speaks_and_packs(tmp_path, wheel):
+    """NVIDIA's image has that version."""
+    python = shutil.which("python3.12") or pytest.skip("python3.12 is not on PATH")
+    with installed(tmp_path, f"tritone[server] @ {wheel}", python) as run:
+        spoken = run("tritone", "speak", TEXT, "--model=nano", "--seed=1", "-o", "out.wav")
+        assert spoken.returncode == 0, spoken.stderr
+        packed = run("tritone", "export", "models", "--pack-env")
+        assert packed.returncode == 0, packed.stderr
+    assert (tmp_path / "models/xtts_gpt/packages/six.py").exists()
+    shutil.rmtree(tmp_path / "models")
+    assert soundfile.read(tmp_path / "out.wav")[0].std() > 0.01
 
 
 def test_the_client_needs_neither_torch_nor_vllm(tmp_path, wheel, server):
