@@ -63,33 +63,6 @@ class Model(ABC):
         self.load(instance)
 
 
-class BlockingModel(Model):
-    """Answers one request at a time, so Triton hands each to an instance that is free."""
-
-    @abstractmethod
-    def answer(self, inputs: Tensors) -> Tensors: ...
-
-    def execute(self, requests: list[Any]) -> list[Any]:
-        return [self._respond(request) for request in requests]
-
-    def _respond(self, request: Any) -> Any:
-        pulse, direct = self._lock.pulse, wire.is_direct(request.parameters())
-        if direct:
-            pulse.count_direct(1)
-        try:
-            with pulse.work():
-                inputs = wire.arrays(request.inputs())
-                outputs = self.answer(
-                    self._conventions.inputs(inputs, request.parameters()) if direct else inputs
-                )
-            return wire.response(outputs, request.requested_output_names())
-        except Exception as error:
-            return wire.error_response(error)
-        finally:
-            if direct:
-                pulse.count_direct(-1)
-
-
 class Request:
     free_shared_bytes = 0  # as the model last found them
 

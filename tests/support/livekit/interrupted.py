@@ -27,16 +27,16 @@ class Loudspeaker(io.AudioOutput):
 
     async def capture_frame(self, frame):
         await super().capture_frame(frame)
-        if not self.audio:
-            self.began = time.time()
-            self.on_playback_started(created_at=self.began)
-            self.playing.set()
         self.audio += bytes(frame.data)
 
     def flush(self):
+        """Plays only now that it has all the audio, so that a slow machine leaves no gap in it."""
         super().flush()
-        left = self.began + len(self.audio) / 48000 - time.time()
-        self.end = asyncio.get_running_loop().call_later(left, self.finish, False)
+        if self.audio and not self.end:
+            self.began = time.time()
+            self.on_playback_started(created_at=self.began)
+            self.playing.set()
+            self.end = asyncio.get_running_loop().call_later(len(self.audio) / 48000, self.finish, False)
 
     def clear_buffer(self):
         if self.end:
@@ -46,7 +46,7 @@ class Loudspeaker(io.AudioOutput):
     def finish(self, interrupted):
         if self.audio:
             played.append(self.audio[: 2 * round((time.time() - self.began) * 24000)])
-            self.audio = b""
+            self.audio, self.end = b"", None
             self.on_playback_finished(playback_position=len(played[-1]) / 48000, interrupted=interrupted)
 
 
