@@ -14,7 +14,8 @@ from support import DEVICE, as_tensor, eventually, idle, infer, joined, labelled
 from support.gateway import FIXED, SPEECH, TEXT, pcm
 from tritone_client import InvalidArgument
 
-BACKLOG = 10_000  # segments, of which the last is still due before a request of priority 1,000
+CALLS = 6  # since each has only some of its segments in the engine at once
+BACKLOG = 4000  # segments in each, of which the last is still due before a request of priority 1,000
 TOKENS = 200 if DEVICE.type == "cuda" else 16  # in each, for the backlog to outlast the test
 
 
@@ -34,12 +35,13 @@ def full_engine(server):
         for name, array in inputs.items()
     ]
     with triton_grpc.InferenceServerClient(server.address.grpc_url) as caller:
-        call = caller.async_infer("xtts_gpt", tensors, lambda result, error: None)
+        calls = [caller.async_infer("xtts_gpt", tensors, lambda result, error: None) for _ in range(CALLS)]
         try:
             eventually(lambda: metric(server, "engine_waiting") > 0)
             yield
         finally:
-            call.cancel()
+            for call in calls:
+                call.cancel()
     eventually(lambda: idle(server))
 
 

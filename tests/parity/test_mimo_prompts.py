@@ -113,7 +113,7 @@ def replay(llm, prompt, ids, step):
     ending[0, 0] = llm.tokenizer.template(prompt)[-1]
 
     async def run():
-        reply, pieces, groups = Reply(llm, Generation(0, {}), ending, writes=True), [], []
+        reply, pieces, groups = Reply(llm, Generation(0, {}), ending, keep_text=True), [], []
         for start in range(0, len(rows), step):
             state = State.RUNNING if start + step < len(rows) else State.CAPPED
             reply.generation.extend(Progress(rows[start : start + step], None, state))

@@ -43,7 +43,7 @@ class EncodedResponses(Responses):
 
     def __init__(self, steps: SpeechSteps, timer: RequestTimer, kind: Kind) -> None:
         super().__init__(steps, timer)
-        self._encoding = Encoding(kind, None if kind == "mulaw" else steps.sample_rate)
+        self._encoding = Encoding(kind, None if kind in ("mulaw", "alaw") else steps.sample_rate)
         self._encoder: Encoder | None = None
 
     async def of(self, chunk: Chunk) -> Tensors:
