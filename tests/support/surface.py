@@ -17,7 +17,8 @@ def parameters(function):
     ]
 
 
-def describe(kind):
+def describe(value):
+    kind = value if isinstance(value, type) else type(value)
     members = {name: member for name, member in inspect.getmembers(kind) if not name.startswith("_")}
     methods = {name: member for name, member in members.items() if inspect.isfunction(member)}
     if inspect.isfunction(kind.__init__):
