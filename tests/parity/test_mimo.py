@@ -18,7 +18,7 @@ from tritone.families.mimo.prompts import Prompts
 TOKENS, GROUP = 16, 3840
 STREAM_SNR = 15  # a stream only approaches one pass; a misplaced chunk would give 0 dB
 EXACTLY = {"seed": 1, "min_tokens": 24, "max_tokens": 24}
-BOOK = "One more line.\n\n" * 2000
+BOOK = "One more line of the long book.\n\n" * 2000  # with enough characters for its min_tokens
 
 
 @pytest.fixture(scope="module")
@@ -209,7 +209,7 @@ def test_cancelling_frees_the_engine_and_the_vocoder(mimo_server, model):
 
     eventually(lambda: freed(mimo_server))
     cancelled, seconds = count("cancellations_total"), count("audio_seconds_total")
-    with opened(mimo_server, model, text=BOOK, reference_audio=VOICE, think=False, min_tokens=300):
+    with opened(mimo_server, model, text=BOOK, reference_audio=VOICE, think=False, min_tokens=40):
         eventually(lambda: metric(mimo_server, "engine_running") > 1)
         if model == "mimo_stream":
             eventually(

@@ -1,9 +1,11 @@
 """The voice store as a library."""
 
 import errno
+import fcntl
 import os
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -99,7 +101,11 @@ def test_of_many_who_add_one_name_only_one_succeeds(store):
 
 
 def test_a_file_system_without_locks(store, monkeypatch):
-    def refuse(*_):
+    own = threading.get_ident()
+
+    def refuse(*arguments, flock=fcntl.flock):
+        if threading.get_ident() != own:  # it watches another test's server
+            return flock(*arguments)
         raise OSError(errno.ENOLCK, "No locks available")
 
     monkeypatch.setattr("fcntl.flock", refuse)

@@ -22,6 +22,28 @@ turns = [{"words": [], "audio": b""}]
 enough, stopped = asyncio.Event(), asyncio.Event()
 
 
+class WholeTurns:
+    """A socket whose messages come a turn at a time.
+
+    Pipecat times words from a turn's first audio, and assumes no gap after it, which a CPU cannot promise.
+    """
+
+    def __init__(self, socket):
+        self.send, self._socket = socket.send, socket
+
+    async def __aiter__(self):
+        held = []
+        async for message in self._socket:
+            held.append(message)
+            while "isFinal" in message and held:
+                yield held.pop(0)
+
+
+class Service(ElevenLabsTTSService):
+    def _get_websocket(self):
+        return WholeTurns(super()._get_websocket())
+
+
 class Loudspeaker(BaseOutputTransport):
     until = 0
 
@@ -80,7 +102,9 @@ class Conversation(FrameProcessor):
 
 async def main():
     settings = ElevenLabsTTSService.Settings(voice=voice)
-    tts = ElevenLabsTTSService(url=url.replace("http", "ws", 1), api_key="unused", settings=settings)
+    tts = Service(
+        url=url.replace("http", "ws", 1), api_key="unused", settings=settings, stop_frame_timeout_s=60
+    )
     speaker = Loudspeaker(TransportParams(audio_out_enabled=True, audio_out_sample_rate=24000))
     pipeline = Pipeline([Conversation(), tts, speaker, Transcript()])
     down, up = await run_test(pipeline, frames_to_send=[], send_end_frame=False, start_timeout=60)
