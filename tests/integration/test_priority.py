@@ -28,7 +28,9 @@ def expected(client):
 def full_engine(server):
     """Slots keep coming free, and there is always a job waiting for them."""
     inputs = infer(server, "xtts_conditioning", ["gpt_cond_latent"], voice="noise-1")
-    inputs |= {"text_tokens": np.full(BACKLOG, 5, np.int32), "text_lengths": np.ones(BACKLOG, np.int32)}
+    length = TOKENS // 4  # of each text, or min_tokens would be refused as out of proportion to it
+    inputs["text_tokens"] = np.full(BACKLOG * length, 5, np.int32)
+    inputs["text_lengths"] = np.full(BACKLOG, length, np.int32)
     inputs |= {name: as_tensor(name, TOKENS) for name in ("min_tokens", "max_tokens")}
     tensors = [
         triton_grpc.InferInput(name, array.shape, np_to_triton_dtype(array.dtype)).set_data_from_numpy(array)
