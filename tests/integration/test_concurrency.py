@@ -53,6 +53,7 @@ def test_32_requests_at_once(server, alone):
     check_together(server, alone)
 
 
+@pytest.mark.long
 def test_32_requests_at_once_on_two_engines_with_preemption_and_chunked_prompts(
     model_folder, alone, record_property
 ):
