@@ -12,9 +12,9 @@ import numpy as np
 from tritone import families
 from tritone.cli import stage_calls
 from tritone.cli.bench import analyzer_inputs
-from tritone.cli.bench.analyzer_inputs import TEXTS
 from tritone.core.tensors import Array, Tensors
 
+TEXTS = analyzer_inputs.built_in_texts(families.default())
 _ENTRY_MODELS = "xtts", "xtts_stream", "xtts_ensemble"
 _STAGES = "xtts_text", "xtts_conditioning", "xtts_gpt", "xtts_latents", "xtts_vocoder"
 

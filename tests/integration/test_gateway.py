@@ -16,7 +16,7 @@ import soxr
 from websockets.sync.client import connect
 
 from support import joined, recording, snr
-from support.gateway import FIXED, SPEECH, TEXT, VOICES, decoded, likeness, pcm
+from support.gateway import FIXED, SPEECH, TEXT, VOICES, decoded, likeness, pcm, tell
 
 SAME = 50  # dB: what 16 bits leave of this model's quiet audio
 REFERENCE = base64.b64encode(recording()).decode()
@@ -269,10 +269,6 @@ def test_xtts_api_server(web, client, built_in):
         whole = web.post(f"/tts_to_audio{slash}", json=fields)
         assert snr(soundfile.read(io.BytesIO(whole.content))[0], expected) > SAME
         assert snr(decoded(web.get(f"/tts_stream{slash}", params=fields).content, "wav")[0], expected) > SAME
-
-
-def tell(websocket, kind, **fields):
-    websocket.send(json.dumps({"type": kind, **fields}))
 
 
 def test_the_websocket_speaks_before_the_text_ends_and_then_again(gateway, client):

@@ -9,7 +9,7 @@ import pytest
 from websockets.sync.client import connect
 
 from support import eventually, idle, joined, metric, snr
-from support.gateway import FIXED, TEXT, pcm
+from support.gateway import FIXED, TEXT, pcm, tell
 from tritone_client import FLUSH
 
 SAME = 50
@@ -25,10 +25,6 @@ def websocket(gateway):
 @pytest.fixture(scope="module")
 def expected(client):
     return joined(client.stream([TEXT], **FIXED))
-
-
-def tell(websocket, kind, **fields):
-    websocket.send(json.dumps({"type": kind, **fields}))
 
 
 def until_done(websocket, count=1):

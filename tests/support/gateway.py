@@ -56,6 +56,10 @@ def gateway_to(triton, *flags, key="", origins="", variables=None, **limits):
     assert "Traceback" not in log
 
 
+def tell(websocket, kind, **fields):
+    websocket.send(json.dumps({"type": kind, **fields}))
+
+
 def pcm(data):
     return np.frombuffer(data, "<i2") / 32767
 

@@ -10,6 +10,7 @@ import soxr
 from tritone.audio.encode import FORMATS, Encoded, Format
 
 Kind = Literal["mp3", "opus", "aac", "flac", "wav", "pcm", "mulaw", "alaw"]
+G711 = "mulaw", "alaw"  # telephony's, whose default rate is 8,000 Hz
 
 _CODECS = {
     # LAME's level 7 skips noise shaping, which is most of its work, and 80 kbit/s more than makes up for it.
@@ -36,7 +37,7 @@ class Encoding(NamedTuple):
 
     @property
     def rate(self) -> int:
-        return self.sample_rate or (8000 if self.kind in ("mulaw", "alaw") else 24000)
+        return self.sample_rate or (8000 if self.kind in G711 else 24000)
 
 
 def pcm16(samples: np.ndarray) -> bytes:

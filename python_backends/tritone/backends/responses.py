@@ -8,7 +8,7 @@ from typing import TypeVar, cast, get_args
 
 import numpy as np
 
-from tritone.audio.encode_stream import Encoder, Encoding, Kind, pieces
+from tritone.audio.encode_stream import G711, Encoder, Encoding, Kind, pieces
 from tritone.core import tensors
 from tritone.core.errors import InvalidArgumentError, quoted
 from tritone.core.tensors import Array, Tensors
@@ -43,7 +43,7 @@ class EncodedResponses(Responses):
 
     def __init__(self, steps: SpeechSteps, timer: RequestTimer, kind: Kind) -> None:
         super().__init__(steps, timer)
-        self._encoding = Encoding(kind, None if kind in ("mulaw", "alaw") else steps.sample_rate)
+        self._encoding = Encoding(kind, None if kind in G711 else steps.sample_rate)
         self._encoder: Encoder | None = None
 
     async def of(self, chunk: Chunk) -> Tensors:

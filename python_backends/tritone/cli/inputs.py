@@ -60,6 +60,13 @@ def prose(path: Path, encoding: str | None = None) -> str:
     return html.unescape("\n\n".join(filter(None, texts)))
 
 
+def lines(path: Path, encoding: str | None) -> list[str]:
+    """A file of texts, one a line."""
+    if not (found := [line for line in text(path, encoding).splitlines() if line.strip()]):
+        raise InvalidArgument(f"{path} has no text")
+    return found
+
+
 def voice(given: str) -> str | bytes:
     """A recording's bytes, or else a voice's name."""
     path = Path(given)

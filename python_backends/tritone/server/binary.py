@@ -1,6 +1,7 @@
 """Where tritonserver comes from: the machine's own, or NVIDIA's build in the nvidia-pytriton wheel."""
 
 import hashlib
+import os
 import platform
 import re
 import shutil
@@ -50,6 +51,11 @@ _BACKEND_CORRECTIONS = {
 class Binary:
     command: list[str]
     libraries: list[str] = field(default_factory=list)
+
+    def variables(self) -> dict[str, str]:
+        """With which it finds its own libraries before the machine's."""
+        folders = [*self.libraries, os.environ.get("LD_LIBRARY_PATH")]
+        return {"LD_LIBRARY_PATH": os.pathsep.join(filter(None, folders))}
 
 
 def find() -> Binary:

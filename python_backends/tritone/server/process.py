@@ -224,18 +224,9 @@ def _check_shared_memory() -> None:
 
 
 def _environment(found: binary.Binary) -> dict[str, str]:
-    def before(name: str, entries: list[str]) -> str:
-        return os.pathsep.join(filter(None, [*entries, os.environ.get(name)]))
-
     defaults = STAGE_DEFAULTS | {
         "AWS_EC2_METADATA_DISABLED": "true",  # or Triton's S3 client looks for a cloud host at start-up
         "TRITON_CACHE_DIR": str(home() / "kernels"),  # of Triton the GPU language, not of the server
     }
-    return (
-        defaults
-        | dict(os.environ)
-        | {
-            "PATH": before("PATH", [str(Path(sys.executable).parent)]),  # the stub asks python3 for packages
-            "LD_LIBRARY_PATH": before("LD_LIBRARY_PATH", found.libraries),
-        }
-    )
+    folders = [str(Path(sys.executable).parent), os.environ.get("PATH")]  # the stub asks python3 for packages
+    return defaults | dict(os.environ) | {"PATH": os.pathsep.join(filter(None, folders))} | found.variables()

@@ -15,7 +15,6 @@ from tritone.core.errors import InvalidArgumentError
 from tritone.core.tensors import Array, Tensors
 from tritone.families.base import Call, Family
 
-TEXTS = workload.sentences()[::197]
 _ARTICLE_SENTENCES = 20
 
 
@@ -46,9 +45,11 @@ def requests(
 
 def built_in_texts(family: Family) -> list[str]:
     """Sentences for a family that speaks, and otherwise articles."""
+    sentences = workload.sentences()
+    chosen = sentences[::197]
     if family.speech:
-        return TEXTS
-    return [" ".join(workload.sentences()[first::151][:_ARTICLE_SENTENCES]) for first in range(len(TEXTS))]
+        return chosen
+    return [" ".join(sentences[first::151][:_ARTICLE_SENTENCES]) for first in range(len(chosen))]
 
 
 def write(file: Path, requests: Sequence[Tensors]) -> None:

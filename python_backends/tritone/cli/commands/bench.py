@@ -104,9 +104,7 @@ def run(args: argparse.Namespace) -> int:
     if args.tokens_per_character and (args.min_tokens or args.max_tokens):
         raise InvalidArgument("--tokens-per-character sets --min-tokens and --max-tokens itself")
     built_in = workload.everyday_sentences if args.wer else workload.sentences
-    texts = inputs.text(args.file, args.encoding).splitlines() if args.file else built_in()
-    if not (texts := [text for text in texts if text.strip()]):
-        raise InvalidArgument(f"{args.file} has no text")
+    texts = inputs.lines(args.file, args.encoding) if args.file else built_in()
     voices: list[str | bytes | Voice] = [inputs.voice(given) for given in args.voice]
     speech_family.check_voices(family, voices)
     if not (voices or args.new_voices or speech_family.abilities(family).voice_store):

@@ -39,14 +39,9 @@ def run(args: argparse.Namespace) -> int:
     from tritone.server import analyzer
 
     family = _family_of(args.target)
-    texts = analyzer_inputs.built_in_texts(family)
-    if args.file:
-        texts = [line for line in inputs.text(args.file, args.encoding).splitlines() if line.strip()]
-    if not texts:
-        raise InvalidArgument(f"{args.file} has no text")
+    texts = inputs.lines(args.file, args.encoding) if args.file else analyzer_inputs.built_in_texts(family)
     voices = [inputs.voice(given) for given in args.voice or ()] or [""]
     program = analyzer.find()
-    libraries = os.pathsep.join(filter(None, [*program.libraries, os.environ.get("LD_LIBRARY_PATH")]))
     with launch.server_url(args, families.folders([family])) as url, tempfile.TemporaryDirectory() as scratch:
         with stage_calls.calling(url, args.prefix) as call:
             made = analyzer_inputs.requests(
@@ -56,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
         command = [*program.command, "-m", args.prefix + args.target, "-i", "grpc", "-u", url, "--async"]
         command += ["--streaming"] * args.target.endswith("_stream") + [f"--input-data={file}", *args.flags]
         print(shlex.join(command), file=sys.stderr, flush=True)
-        status = subprocess.run(command, env=os.environ | {"LD_LIBRARY_PATH": libraries}, check=False)
+        status = subprocess.run(command, env=os.environ | program.variables(), check=False)
     return int(status.returncode != 0)
 
 
