@@ -7,10 +7,16 @@ import argparse
 import asyncio
 import collections
 import contextlib
+import itertools
+import multiprocessing
+import pickle
 import random
 import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +29,7 @@ from processes import Server, serving
 from results import Results
 
 from tritone.cli.bench.workload import sentences
+from tritone.core import gpus
 from tritone.core.tensors import Array
 from tritone_client import AsyncClient, InvalidArgument, NotFound, TritoneError
 
@@ -87,25 +94,66 @@ def _requests(scale: float) -> Iterator[dict[str, Any]]:
         yield {"text": text, "voice": VOICES[number % len(VOICES)], **settings}
 
 
-async def _run(
-    server: Server, card: monitor.Card, args: argparse.Namespace, cases: list[Case]
-) -> dict[str, Any]:
-    outcomes, chance, host, gpu = collections.Counter[str](), random.Random(0), [], []
+@contextlib.asynccontextmanager
+async def _caller(server: Server) -> AsyncIterator[Caller]:
     connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=2)
     async with AsyncClient(server.url) as client, aiohttp.ClientSession(connector=connector) as web:
-        caller = Caller(server, client, web)
-        if not cases:  # later servers get their first burst with nothing before it
-            cases += [Case(each, await caller.ask("xtts", each)) for each in _requests(args.length)]
-        for _ in range(args.bursts):
-            burst = (caller.outcome(number, chance.choice(cases), chance) for number in range(args.requests))
-            outcomes.update(await asyncio.gather(*burst))
-            host.append(_megabytes(server.pid))
-            gpu.append(card.used_bytes() // 10**6)
+        yield Caller(server, client, web)
+
+
+async def _cases(server: Server, length: float) -> list[Case]:
+    async with _caller(server) as caller:
+        return [Case(each, await caller.ask("xtts", each)) for each in _requests(length)]
+
+
+def _burst(server: Server, seed: int, cases: Path, requests: int) -> collections.Counter[str]:
+    """Runs in a process of its own, since one process cannot keep several servers busy."""
+
+    async def run() -> list[str]:
+        known, chance = pickle.loads(cases.read_bytes()), random.Random(seed)
+        async with _caller(server) as caller:
+            each = (caller.outcome(number, chance.choice(known), chance) for number in range(requests))
+            return await asyncio.gather(*each)
+
+    return collections.Counter(asyncio.run(run()))
+
+
+def _run(
+    servers: list[Server],
+    card: monitor.Card,
+    bursts: int,
+    burst: Callable[[], Iterable[collections.Counter[str]]],
+) -> dict[str, Any]:
+    """`burst` gives each server one. Memory is read between them, while all are idle."""
+    outcomes, host, gpu = collections.Counter[str](), [], []
+    for _ in range(bursts):
+        outcomes = sum(burst(), outcomes)
+        host.append([_megabytes(server.pid) for server in servers])
+        gpu.append(card.used_bytes() // 10**6)
     errors = {name: count for name, count in outcomes.items() if name.startswith("FAILED")}
-    for name, used in (("host", host), ("GPU", gpu)):
+    each_host = list(zip(*host, strict=True))
+    for name, used in (*(("host", each) for each in each_host), ("GPU", gpu)):
         if used[-1] > _GROWTH * used[len(used) // 2]:
             errors[f"{name} memory grew"] = 1
-    return {"outcomes": dict(outcomes), "errors": errors, "host_megabytes": host, "gpu_megabytes": gpu}
+    if recoveries := sum(server.recoveries() for server in servers):
+        errors["restarts and reloads"] = recoveries
+    return {"outcomes": dict(outcomes), "errors": errors, "host_megabytes": each_host, "gpu_megabytes": gpu}
+
+
+@contextlib.contextmanager
+def _serving_together(model: Path, logs: list[Path], variables: dict[str, str]) -> Iterator[list[Server]]:
+    """They start side by side, and stop so too."""
+    stacks = [contextlib.ExitStack() for _ in logs]
+    with ThreadPoolExecutor(len(logs)) as threads:
+        starting = [
+            threads.submit(stack.enter_context, serving(model, log, [], variables))
+            for stack, log in zip(stacks, logs, strict=True)
+        ]
+        try:
+            yield [each.result() for each in starting]
+        finally:
+            wait(starting)
+            list(threads.map(contextlib.ExitStack.close, stacks))
 
 
 def _megabytes(pid: int) -> int:
@@ -121,6 +169,7 @@ def main() -> int:
     parser.add_argument("data", type=Path, help="a folder with xtts/vocab.json")
     parser.add_argument("--out", type=Path, default=Path("results"), help="for the figures and the logs")
     parser.add_argument("--starts", type=int, default=20)
+    parser.add_argument("--together", type=int, default=1, help="servers that share the card at a time")
     parser.add_argument("--bursts", type=int, default=7, help="on each server (%(default)s)")
     parser.add_argument("--requests", type=int, default=720, help="at once, in each burst (%(default)s)")
     parser.add_argument("--length", type=float, default=1.45, help="tokens for each character")
@@ -128,18 +177,28 @@ def main() -> int:
     parser.add_argument("--size", choices=["full", "small"], default="full")
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
-    results, card, cases = Results(args.out / "bursts.json"), monitor.Card(), list[Case]()
-    with tempfile.TemporaryDirectory() as scratch:
+    results, card, seeds = Results(args.out / "bursts.json"), monitor.Card(), itertools.count()
+    variables = (
+        {"TRITONE_GPU_GIB": str((gpus.visible()[0].memory >> 30) // args.together)} if gpus.visible() else {}
+    )
+    processes = ProcessPoolExecutor(args.together, multiprocessing.get_context("spawn"))
+    with tempfile.TemporaryDirectory() as scratch, processes:
+        one_burst = partial(_burst, cases=(cases := Path(scratch, "cases")), requests=args.requests)
         if not (model := args.model or Path(scratch, "model")).exists():
             from random_weights import xtts  # it loads torch
 
             xtts.write(model, getattr(xtts, args.size.upper()), args.data / "xtts/vocab.json", len(VOICES))
-        for number in range(1, args.starts + 1):
-            with serving(model, args.out / f"bursts-{number}.log", [], {}) as server:
-                figures = asyncio.run(_run(server, card, args, cases))
-                if recoveries := server.recoveries():
-                    figures["errors"]["restarts and reloads"] = recoveries
-            results.add(f"start {number}", figures)
+        for first in range(1, args.starts + 1, args.together):
+            numbers = range(first, min(first + args.together, args.starts + 1))
+            began, logs = time.monotonic(), [args.out / f"bursts-{number}.log" for number in numbers]
+            with _serving_together(model, logs, variables) as servers:
+                figures: dict[str, Any] = {"start_seconds": time.monotonic() - began}
+                if not cases.exists():  # the other servers get their first burst with nothing before it
+                    cases.write_bytes(pickle.dumps(asyncio.run(_cases(servers[0], args.length))))
+                figures |= _run(servers, card, args.bursts, partial(processes.map, one_burst, servers, seeds))
+            results.add(
+                f"starts {first} to {numbers[-1]}", figures | {"took": round(time.monotonic() - began)}
+            )
     return int(results.failed)
 
 

@@ -27,11 +27,14 @@ class Server(NamedTuple):
     gateway: str
     metrics: str
 
+    def total(self, names: str) -> int:
+        """The sum of the metrics whose names and labels match a pattern."""
+        with _HTTP.open(self.metrics) as response:
+            return round(sum(map(float, re.findall(rf"(?m)^{names} (\S+)$", response.read().decode()))))
+
     def recoveries(self) -> int:
         """How often it has restarted, or loaded a model again."""
-        with _HTTP.open(self.metrics) as response:
-            counts = re.findall(rb"(?m)^tritone_server_re\S+ (\S+)$", response.read())
-        return round(sum(map(float, counts)))
+        return self.total(r"tritone_server_re\S+")
 
     def answers(self) -> bool:
         try:
