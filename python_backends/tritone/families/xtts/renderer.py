@@ -19,18 +19,27 @@ from tritone.nn.transfers import Mark, to_device_together, to_host
 
 class Renderer:
     def __init__(
-        self, checkpoint: Checkpoint, device: torch.device, dtype: torch.dtype, capacity: int
+        self,
+        checkpoint: Checkpoint,
+        device: torch.device,
+        dtype: torch.dtype,
+        capacity: int,
+        express: bool = False,
     ) -> None:
-        """One pass takes at most `capacity` frames, which bounds its memory and its time."""
+        """One pass takes at most `capacity` frames, which bounds its memory and its time.
+
+        On a GPU, the kernels of an `express` renderer overtake those that another has queued.
+        """
         if capacity < 4 * MARGIN:
             raise ValueError(f"a vocoder pass must take at least {4 * MARGIN} frames")
         self._model = Vocoder.load(checkpoint.weights(Vocoder.PREFIX)).float()
         self._device, self._capacity = device, capacity
         self.speaker_width = self._model.cond_layer.in_channels
-        self._packed, self._starting = None, threading.Lock()
+        self._packed, self._stream, self._starting = None, None, threading.Lock()
         if device.type == "cuda":
             self._packed = PackedVocoder(self._model, device, dtype, capacity)
-            self._packed.capture()
+            self._stream = torch.cuda.Stream(device, priority=-1 if express else 0)
+            self._packed.capture(self._stream)
         else:
             self._model = in_rows(self._model)
 
@@ -46,7 +55,7 @@ class Renderer:
 
     def __call__(self, windows: list[Window]) -> list[Array]:
         """Two threads can call this, so that the host prepares one pass while the GPU runs the other."""
-        with self._starting:
+        with self._starting, torch.cuda.stream(self._stream):
             samples, done = self._start(windows)
         done.wait()
         return samples

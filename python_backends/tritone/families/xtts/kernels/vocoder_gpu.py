@@ -44,9 +44,9 @@ class PackedVocoder:
         self._samples = torch.zeros(capacity * SAMPLES_PER_FRAME, device=device)
         self._graphs = Graphed(self._run, bucket_sizes(32, capacity, per_doubling=4))
 
-    def capture(self) -> None:
+    def capture(self, stream: torch.cuda.Stream) -> None:
         torch.cuda.synchronize()
-        with torch.cuda.stream(torch.cuda.Stream()):
+        with torch.cuda.stream(stream):
             self._graphs.capture(torch.cuda.graph_pool_handle())
 
     def __call__(self, frames: Tensor, owners: Tensor, speakers: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ import asyncio
 
 import numpy as np
 
-from tritone.backends.device import DeviceModel, deadlines
+from tritone.backends.device import DeviceModel, deadline, deadlines
 from tritone.backends.instance import Instance
 from tritone.backends.model import Request
 from tritone.core import tensors
@@ -12,6 +12,7 @@ from tritone.core.errors import InvalidArgumentError
 from tritone.core.tensors import Array, Tensors
 from tritone.families.xtts import windows
 from tritone.families.xtts.frames import SAMPLES_PER_FRAME, Window
+from tritone.families.xtts.kernels.vocoder_gpu import GAP
 from tritone.families.xtts.renderer import Renderer
 from tritone.families.xtts.stages import open_checkpoint
 from tritone.serving.allowance import check_dictated
@@ -20,10 +21,13 @@ from tritone.serving.timeline import silence
 from tritone.serving.vocoder import check_finite
 
 _CHARACTERS_PER_SECOND = 15  # of speech, roughly
+_PASSES = 2  # on a GPU: the host prepares one while the other runs
+# A call this small and this urgent, such as a stream's first, does not wait for the GPU's larger passes.
+_EXPRESS_FRAMES, _EXPRESS_SECONDS = 256, 0.05
 
 
 class VocoderModel(DeviceModel):
-    THREADS = 2
+    THREADS = _PASSES + 1  # the last is for the express passes
 
     def load(self, instance: Instance) -> None:
         super().load(instance)
@@ -33,8 +37,10 @@ class VocoderModel(DeviceModel):
         self._on_cpu = device.type == "cpu"
         capacity = instance.number("max_frames", 4096 if device.type == "cuda" else 512)
         self._renderer = Renderer(checkpoint, device, dtype, capacity)
-        passes = self.THREADS if device.type == "cuda" else 1
-        self._batcher = Batcher(self._render, self._renderer.batch_fraction, passes)
+        self._batcher = self._express = self._batcher_of(self._renderer, 1 if self._on_cpu else _PASSES)
+        if not self._on_cpu and capacity > 2 * _EXPRESS_FRAMES:
+            express = Renderer(checkpoint, device, dtype, _EXPRESS_FRAMES, express=True)
+            self._express = self._batcher_of(express, 1)
 
     async def answer(self, request: Request) -> Tensors:
         wanted = windows.unpack(request.inputs, self._config, self._renderer.speaker_width)
@@ -45,7 +51,9 @@ class VocoderModel(DeviceModel):
         check_dictated(sum(map(sum, pauses)) / rate, _CHARACTERS_PER_SECOND * sum(lengths) // rate)
         pieces = [piece for window in wanted for piece in self._renderer.pieces(window)]
         dues = deadlines(request, (each.frames * SAMPLES_PER_FRAME / rate for each in pieces), self._on_cpu)
-        audio = np.concatenate(await asyncio.gather(*map(self._batcher.submit, pieces, dues)))
+        audio = np.concatenate(
+            await asyncio.gather(*map(self._batcher_for(request, pieces).submit, pieces, dues))
+        )
         if request.direct:  # an entry model checks each request's part, so that the others go on
             check_finite(audio)
         outputs = self._spaced(audio, lengths, pauses) if pauses else {"audio": audio}
@@ -65,5 +73,10 @@ class VocoderModel(DeviceModel):
             audio[start:end] = part
         return {"audio": audio, "segment_times": edges[:, :2] / self._config.sample_rate}
 
-    async def _render(self, batch: list[Window], due: float) -> list[Array]:
-        return await self.on_device(self._renderer, batch)
+    def _batcher_of(self, renderer: Renderer, passes: int) -> Batcher[Window, Array]:
+        return Batcher(lambda batch, _due: self.on_device(renderer, batch), renderer.batch_fraction, passes)
+
+    def _batcher_for(self, request: Request, pieces: list[Window]) -> Batcher[Window, Array]:
+        urgent = deadline(request) < request.arrived + _EXPRESS_SECONDS
+        small = sum(len(each.context()) + GAP for each in pieces) <= _EXPRESS_FRAMES
+        return self._express if urgent and small else self._batcher
