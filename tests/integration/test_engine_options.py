@@ -10,6 +10,7 @@ REQUEST = {
     "text_tokens": list(range(5, 35)),
     "text_lengths": [10, 20],
     "gpt_cond_latent": np.random.default_rng(0).normal(size=(32, 128)).astype(np.float32),
+    "attention_heads": np.int32([[0, 0], [1, 1]]),  # each kind of parallelism puts them on two ranks
     "min_tokens": 40,
     "max_tokens": 40,
     **GREEDY,
@@ -32,6 +33,7 @@ def test_two_ranks_equal_one(server, model_folder, options):
     expected = infer(server, "xtts_gpt", **REQUEST)
     assert result["tokens"].tolist() == expected["tokens"].tolist()
     assert relative_error(result["latents"], expected["latents"]) < 1e-4
+    assert relative_error(result["attention"], expected["attention"]) < 1e-3
 
 
 @pytest.mark.skipif(DEVICE.type != "cuda", reason="vLLM's quantised kernels need a GPU")

@@ -3,15 +3,20 @@ estimates here; test_nano.py has those from attention."""
 
 import dataclasses
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import torch
 from websockets.sync.client import connect
 
-from support import copy_of, infer, serving
+from support import DEVICE, copy_of, infer, relative_error, serving
 from support.gateway import FIXED, SPEECH
 from support.words import edges
 from tritone.cli import main
+from tritone.families.xtts.alignment_heads import every_head
+from tritone.families.xtts.model.latents import LatentExtractor
+from tritone.families.xtts.prompts import Prompts
 from tritone.families.xtts.spec import FAMILY
 from tritone_client import InvalidArgument
 
@@ -88,24 +93,42 @@ def test_the_benchmark_says_how_words_were_timed(server, capsys):
     assert "word alignment: proportional" in capsys.readouterr().out
 
 
-@pytest.mark.long
-def test_the_stage_takes_named_heads_and_checks_its_voices(server):
+def test_the_engine_gives_the_attention_that_a_plain_pass_finds(server, checkpoint):
+    """Neighbours with other texts, lengths and heads share its passes."""
     voice = infer(server, "xtts_conditioning", voice="")["gpt_cond_latent"]
+    extractor, every = LatentExtractor(checkpoint, DEVICE, torch.float32), every_head(checkpoint)
+
+    def check(heads, lengths, count):
+        job = {"text_tokens": np.arange(5, 5 + sum(lengths), dtype=np.int32), "gpt_cond_latent": voice}
+        job["text_lengths"] = np.int32(lengths)
+        settings = {"attention_heads": np.int32(heads), "min_tokens": count, "max_tokens": count}
+        made = infer(server, "xtts_gpt", **job, **settings)
+        spoken = zip(Prompts(checkpoint).read(job)[1], made["tokens"].reshape(-1, count), strict=True)
+        chosen = [every.index(head) for head in heads]
+        expected = [extractor.text_attention(voice, *each)[chosen].mean(0) for each in spoken]
+        assert made["attention_widths"].tolist() == [length + 2 for length in lengths]
+        assert relative_error(made["attention"], np.concatenate(expected, axis=None)) < 1e-3
+
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(check, [[(1, 0)], [(0, 1), (1, 1)], [(1, 0)]], [[3, 30], [7], [20]], [37, 21, 50]))
+
+
+@pytest.mark.parametrize("heads", [[(99, 0)], [(0, -1)], [(0, 0)] * 9])
+def test_the_engine_refuses_heads_that_it_lacks(server, heads):
+    voice = infer(server, "xtts_conditioning", voice="")["gpt_cond_latent"]
+    with pytest.raises(Exception, match="attention_heads takes at most 8 rows, each a layer below"):
+        infer(server, "xtts_gpt", text_tokens=[5], gpt_cond_latent=voice, attention_heads=np.int32(heads))
+
+
+@pytest.mark.long
+def test_the_stage_takes_named_heads(server):
     given = {
-        "align": True,
-        "text_tokens": [5, 6, 7],
-        "text_lengths": [2, 1],
-        "tokens": [1] * 7,
-        "lengths": [3, 4],
+        "choose_heads": True,
+        "gpt_cond_latent": infer(server, "xtts_conditioning", voice="")["gpt_cond_latent"],
     }
-    given["gpt_cond_latent"] = np.concatenate([voice, -voice])
-    assert infer(server, "xtts_latents", **given, voice_index=[1, 0])["heads"].size == 0
+    assert infer(server, "xtts_latents", **given)["heads"].size == 0
     with copy_of(server, "xtts_latents", "named_xtts_latents", parameters={"alignment_heads": "1:0"}) as name:
-        found = infer(server, name, **given, voice_index=[1, 0])
-        assert found["heads"].tolist() == [[1, 0]] and found["alignment"].shape == (7,)
-        for wrong, cause in [([0, 2], "must count"), ([-1, 1], "must count"), ([0, 1, 1], "one a sequence")]:
-            with pytest.raises(Exception, match=f"voice_index.*{cause}"):
-                infer(server, name, **given, voice_index=wrong)
+        assert infer(server, name, **given)["heads"].tolist() == [[1, 0]]
 
 
 @pytest.mark.long

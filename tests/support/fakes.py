@@ -85,7 +85,7 @@ async def engines(count=1):
     tasks = [asyncio.create_task(server.run()) for server in servers]
     try:
         async with asyncio.timeout(20):
-            yield EngineClient(call, call, latents=False), fakes, servers
+            yield EngineClient(call, call), fakes, servers
     finally:
         for task in tasks:
             task.cancel()

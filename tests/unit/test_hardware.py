@@ -70,4 +70,16 @@ def test_a_stage_that_triton_placed_on_an_old_card_names_the_cause(machine):
 def test_the_small_profile_is_advised_by_the_families_that_share_the_card(machine):
     machine(T4)
     assert hardware.memory_advice(XTTS) == ""
-    assert "--profile small" in hardware.memory_advice(families.parse("xtts,bart"))
+    assert "--profile small" in hardware.memory_advice(families.parse("xtts,mimo"))
+
+
+@pytest.mark.parametrize(
+    ("card", "usable", "engine"), [(80, 80, 32), (24, 24, 9.6), (8, 8, 2.5), (80, 8, 2.5)]
+)
+def test_the_engine_leaves_room_for_the_other_stages(card, usable, engine):
+    share = families.default().engine.defaults(card << 30, usable << 30)["gpu_memory_utilization"]
+    assert share * card == pytest.approx(engine)
+
+
+def test_a_card_with_no_room_still_gets_a_share_that_vllm_takes():
+    assert 0 < families.default().engine.defaults(4 << 30, 4 << 30)["gpu_memory_utilization"] < 0.01

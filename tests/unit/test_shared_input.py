@@ -49,7 +49,7 @@ async def engine():
         while not generation.finished:
             await generation.changed()
 
-    client, seen.speak = EngineClient(call, call, latents=False), speak
+    client, seen.speak = EngineClient(call, call), speak
     seen.server = EngineServer(FakeEngine(), Inline(), read)
     running = asyncio.create_task(seen.server.run())
     try:

@@ -1,6 +1,6 @@
 """XTTS's word times, from the attention weights to the words."""
 
-import asyncio
+import types
 
 import numpy as np
 import pytest
@@ -8,15 +8,14 @@ import torch
 
 from support import DEVICE
 from tritone.core.errors import UnavailableError
-from tritone.families.xtts import alignment_heads
-from tritone.families.xtts.aligner import Aligner
+from tritone.families.xtts import alignment_heads, word_times
 from tritone.families.xtts.alignment import LOOKAHEAD, align
 from tritone.families.xtts.checkpoint import Checkpoint
 from tritone.families.xtts.checkpoint.builtin_voices import builtin_voices
 from tritone.families.xtts.frames import SAMPLES_PER_FRAME, Grid
-from tritone.families.xtts.model.latents import Generated, LatentExtractor
+from tritone.families.xtts.model.latents import LatentExtractor
 from tritone.families.xtts.prompts import Prompts
-from tritone.families.xtts.word_times import AlignmentClient, Spoken, WordTimer
+from tritone.families.xtts.word_times import HeadsClient, WordTimer
 
 PATH = np.repeat([1, 2, 3, 5, 6, 7, 8, 9, 11], [2, 3, 1, 4, 2, 2, 1, 3, 2])
 DIAGONAL = np.eye(12, dtype=np.float32)[PATH]
@@ -31,18 +30,6 @@ def nano():
 @pytest.fixture(scope="module")
 def voices(nano):
     return np.stack([voice.gpt_cond_latent for voice in builtin_voices(nano.files).values()])
-
-
-@pytest.fixture(scope="module")
-def generated(nano, voices):
-    """The longer text has the shorter audio, so each is padded somewhere."""
-
-    def one(voice, text, length):
-        tokens = nano.tokenizer.segments(text, "en")[0].tokens
-        _, [prompt] = Prompts(nano).read({"gpt_cond_latent": voices[voice], "text_tokens": tokens})
-        return Generated(voice, prompt, np.random.default_rng(length).integers(0, 500, length))
-
-    return [one(1, "Hello.", 30), one(0, "A rather longer one.", 9)]
 
 
 def test_a_stray_glance_does_not_move_the_path():
@@ -89,38 +76,29 @@ def test_an_operator_can_name_the_heads(nano):
     assert alignment_heads.named("3:1, 4:0", nano) == [(3, 1), (4, 0)]
     with pytest.raises(ValueError, match="from 0:0 to 6:3, not '7:0'"):
         alignment_heads.named("3:1,7:0", nano)
+    with pytest.raises(ValueError, match="at most 8"):
+        alignment_heads.named("3:1," * 9, nano)
 
 
-def attention_in_the_model(extractor, voice, one, head):
+def attention_in_the_model(extractor, voice, prompt, tokens, head):
     """From the queries and keys of the ordinary pass."""
-    seen, model = [], extractor._model
+    seen, model, rows = [], extractor._model, len(prompt) + len(tokens) - 1
     with model.h[head[0]].attn.attend.register_forward_pre_hook(lambda _, given: seen.extend(given)):
-        extractor(voice, [one.prompt], [one.tokens])
+        extractor(voice, [prompt], [tokens])
     query, key = (x[0].unflatten(-1, (4, -1))[:, head[1]] for x in seen[:2])
-    mask = torch.full((one.rows, one.rows), -torch.inf, device=DEVICE).triu(1)
-    return (query @ key.T / 8 + mask).softmax(-1)[len(one.prompt) - 1 :, len(voice) : len(one.prompt) - 1]
+    mask = torch.full((rows, rows), -torch.inf, device=DEVICE).triu(1)
+    return (query @ key.T / 8 + mask).softmax(-1)[len(prompt) - 1 :, len(voice) : len(prompt) - 1]
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.float16, 0.03)])
-def test_a_batch_gives_the_attention_that_the_model_used(nano, voices, generated, dtype, tolerance):
+def test_the_search_sees_the_attention_that_the_model_used(nano, voices, dtype, tolerance):
+    text = nano.tokenizer.segments("A rather longer one.", "en")[0].tokens
+    voice, [prompt] = Prompts(nano).read({"gpt_cond_latent": voices[0], "text_tokens": text})
+    spoken = voice, prompt, np.random.default_rng(0).integers(0, 500, 30)
     exact, extractor = (LatentExtractor(nano, DEVICE, each) for each in (torch.float32, dtype))
-    extractor._model.h[4] = extractor._model.h[3].mlp = None  # nothing above the last head is run
-    attention = extractor.text_attention(voices, generated, HEADS)
-    expected = torch.zeros_like(attention)
-    for row, one in enumerate(generated):
-        for number, head in enumerate(HEADS):
-            own = attention_in_the_model(exact, voices[one.voice], one, head)
-            expected[row, number, : len(own), : own.shape[1]] = own
-    assert expected.max() > 0.5 and (attention - expected).abs().max() < tolerance
-
-
-def test_alignments_are_the_same_in_one_pass_or_many(nano, voices, generated):
-    extractor = LatentExtractor(nano, DEVICE, torch.float32)
-    alone, together = (
-        Aligner(nano, extractor, None, rows)(voices, generated[::-1], HEADS) for rows in (1, 999)
-    )
-    assert [len(path) for path in alone] == [9, 30]
-    assert [path.tolist() for path in alone] == [path.tolist() for path in together]
+    attention = dict(zip(alignment_heads.every_head(nano), extractor.text_attention(*spoken), strict=True))
+    expected = np.stack([attention_in_the_model(exact, *spoken, head).cpu() for head in HEADS])
+    assert expected.max() > 0.5 and abs(expected - [attention[head] for head in HEADS]).max() < tolerance
 
 
 @pytest.mark.parametrize("speed", [0.25, 1, 1.7])
@@ -150,20 +128,18 @@ def test_words_that_were_cut_off_have_no_length(nano):
     assert two.start < two.end == three.start == three.end == grid.frames(7) * SAMPLES_PER_FRAME / 24_000
 
 
-async def test_requests_share_a_call_and_a_voice_is_sent_once(voices, capsys):
-    calls, (lj, john) = [], voices
+async def test_heads_are_asked_for_once_and_a_failure_is_told_once(voices, capsys, monkeypatch):
+    answers, clock = [UnavailableError("xtts_latents did not answer")] * 2 + [[[3, 1]], []], [0]
+    monkeypatch.setattr(word_times, "time", types.SimpleNamespace(monotonic=lambda: clock[0]))
 
     async def stage(inputs, outputs):
-        calls.append(inputs)
-        if len(calls) > 1:
-            raise UnavailableError("xtts_latents did not answer")
-        return {"alignment": inputs["tokens"]}
+        if isinstance(answer := answers.pop(0), Exception):
+            raise answer
+        return {"heads": np.int32(answer)}
 
-    client = AlignmentClient(stage)
-    work = [Spoken(voice, np.int32([5]), np.int32([n] * n)) for n, voice in enumerate([lj, john, lj], 1)]
-    paths = await asyncio.gather(*(client.align(each, 0) for each in work))
-    assert [path.tolist() for path in paths] == [[1], [2, 2], [3, 3, 3]]
-    assert calls[0]["voice_index"].tolist() == [0, 1, 0]
-    assert np.array_equal(calls[0]["gpt_cond_latent"], np.concatenate(voices))
-    assert [await client.align(work[0], 0) for _ in range(2)] == [None, None]
+    client = HeadsClient(stage)
+    assert [await client.heads(voices[0]) for _ in range(2)] == [None, None]
     assert capsys.readouterr().err.count("proportional: xtts_latents did not answer") == 1
+    assert [(await client.heads(voices[0])).tolist() for _ in range(2)] == [[[3, 1]]] * 2
+    clock[0] = 60
+    assert await client.heads(voices[0]) is None and "no attention head" in capsys.readouterr().err

@@ -5,12 +5,13 @@ import json
 import sys
 import traceback
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import ClassVar
 
 from tritone.backends.device import DeviceModel
 from tritone.backends.instance import Instance
 from tritone.backends.model import Request
-from tritone.core import liveness, shared_memory, tensors
+from tritone.core import gpus, liveness, shared_memory, tensors
 from tritone.core.tensors import Tensors
 from tritone.engine.engine import Engine
 from tritone.engine.types import DecoderSpec, EngineSpec, JobWithRetries
@@ -48,9 +49,8 @@ class EngineModel(DeviceModel):
         if (free := shared_memory.free_bytes()) < shared_memory.ENOUGH_BYTES:
             warning = f"only {free >> 20} MiB of shared memory is free, so long or many requests will fail"
             print(f"tritone: {warning}; {shared_memory.ADVICE}", file=sys.stderr, flush=True)
-        options = {"dtype": instance.dtype_name, **self.ENGINE.options} | instance.options(
-            self.ENGINE.parameter
-        )
+        options = {"dtype": instance.dtype_name, **self._defaults(instance)}
+        options |= instance.options(self.ENGINE.parameter)
         self._engine = self.thread.submit(
             Engine, self.decoder_spec(instance), self.ENGINE.runner, instance.devices, options
         ).result()
@@ -73,6 +73,13 @@ class EngineModel(DeviceModel):
     def close(self) -> None:
         self.thread.submit(self._engine.close).result()
         super().close()
+
+    def _defaults(self, instance: Instance) -> Mapping[str, object]:
+        cards = [gpu.memory for gpu in gpus.visible() if f"cuda:{gpu.index}" in instance.devices]
+        if not cards:
+            return self.ENGINE.options
+        card = min(cards)
+        return self.ENGINE.defaults(card, min(card, instance.number("gpu_gib", card) << 30))
 
     async def _run(self, instance: Instance) -> None:
         try:

@@ -45,5 +45,5 @@ class EntryModel(ConcurrentModel):
         """As `stage`, for calls that must stop when their caller leaves. The model accepts `placeholder`."""
         return AbandonableCall(self.stage(model, calls), calls, self.stage(model, 1), placeholder)
 
-    def engine(self, model: str, latents: bool = False) -> EngineClient:
-        return EngineClient(self.stage(model, 4), self.stage(model, _MAX_ENGINES), latents)
+    def engine(self, model: str) -> EngineClient:
+        return EngineClient(self.stage(model, 4), self.stage(model, _MAX_ENGINES))

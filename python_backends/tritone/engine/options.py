@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from tritone.engine import plugin
-from tritone.engine.types import DecoderSpec
+from tritone.engine.types import MEMORY_SHARE, DecoderSpec
 
 _DEFAULTS = {
     "block_size": 16,
-    "gpu_memory_utilization": 0.4,  # the other stages share the GPU
+    "gpu_memory_utilization": MEMORY_SHARE,
     "max_num_batched_tokens": 8192,
     "max_num_seqs": 768,
 }

@@ -10,6 +10,8 @@ from tritone.core.tensors import Array
 # A search runs at the narrowest of these widths that holds its beams. Each width has its own CUDA graphs.
 BEAM_WIDTHS = (1, 4, 8, 16)
 MAX_STOPS = 4
+MEMORY_SHARE = 0.4  # of a GPU, unless the family says otherwise; the other stages share it
+_LEAST_SHARE = 0.001  # vLLM refuses none. The worker still takes what its longest job needs.
 
 TOKEN_RUNNER = "tritone.engine.runners.tokens.runner:TokenRunner"
 BEAM_RUNNER = "tritone.engine.runners.beams.runner:BeamRunner"
@@ -24,6 +26,14 @@ class EngineSpec:
     runner: str  # module:class of a `runners.base.Runner`
     parameter: str  # the model parameter that holds the operator's options for vLLM
     options: Mapping[str, object] = field(default_factory=dict)  # and their defaults
+    leaves_gib: float = 0  # of its GPU, for the family's other stages and for CUDA itself
+
+    def defaults(self, card: int, usable: int) -> dict[str, object]:
+        """`options`, with the share fitted to a card of so many bytes, of which `usable` are ours."""
+        share = self.options.get("gpu_memory_utilization", MEMORY_SHARE)
+        assert isinstance(share, float)
+        fitted = min(share * usable, usable - self.leaves_gib * 2**30) / card
+        return {**self.options, "gpu_memory_utilization": max(fitted, _LEAST_SHARE)}
 
 
 @dataclass(frozen=True)
@@ -62,6 +72,7 @@ class Job:
     seed: tuple[int, ...]
     prefix_hash: bytes = b""  # jobs with the same one, and the same tokens there, share that KV cache
     first_tokens: int = 0  # how many its first audio needs, if that is less than a step makes
+    heads: tuple[tuple[int, int], ...] = ()  # by layer and number; with any, its progress has `attention`
 
     @property
     def max_tokens(self) -> int:
@@ -173,6 +184,14 @@ class Progress(NamedTuple):
     latents: Array | None
     state: State
     queued: float | None = None  # seconds that the job waited for vLLM; only in a traced job's first
+    # For each token, the job's heads' mean weight on each prompt token between `prefix` and the last.
+    attention: Array | None = None
+
+    def copy(self) -> "Progress":
+        """For keeping. Its arrays are views, which would keep a whole step's or a whole poll's alive."""
+        latents = None if self.latents is None else self.latents.copy()
+        attention = None if self.attention is None else self.attention.copy()
+        return Progress(self.tokens.copy(), latents, self.state, self.queued, attention)
 
 
 class Report(NamedTuple):

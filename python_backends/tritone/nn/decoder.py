@@ -2,10 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
 VOCAB_GROUP = 128
+
+Head = tuple[int, int]  # a layer, and an attention head in it
+
+
+class CachedAttention(NamedTuple):
+    """A layer whose queries, keys and values are attended and cached just as `qkv` gives them."""
+
+    qkv: nn.Module
+    attend: Any  # from `Layers.attention`
 
 
 def padded_vocab(vocab: int) -> int:
@@ -32,6 +42,10 @@ class Decoder(nn.Module, ABC):
 
     @abstractmethod
     def logits(self, latents: Tensor) -> Tensor: ...
+
+    def cached_attention(self, layer: int) -> CachedAttention | None:
+        """For jobs that name heads. It is None for a layer that another pipeline rank has."""
+        raise NotImplementedError
 
 
 class EncoderDecoder(Decoder):

@@ -23,7 +23,7 @@ _TYPES: dict[str, tuple[type, tuple[type, ...], str]] = {
 _LISTS = ("reference_audio", "speed")  # inputs that can have several values, and for which one makes sense
 # An ensemble hands its caller's parameters to every step, whose inputs of these names are not for callers.
 # An entry model's `priority` never comes as a parameter: /generate makes it the input, and /infer keeps it.
-_PRIVATE = ("session", "engine", "due", "describe", "align", "first_segment", "retry", "priority")
+_PRIVATE = ("session", "engine", "due", "describe", "choose_heads", "first_segment", "retry", "priority")
 
 
 class Conventions:

@@ -5,6 +5,8 @@ from typing import Protocol
 
 from tritone.core.tensors import Tensors
 
+ALL_OUTPUTS = ()  # whichever the stage's configuration has, which can be that of an earlier release
+
 
 class Call(Protocol):
     async def __call__(

@@ -10,11 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
+from tritone.core.errors import InvalidArgumentError
 from tritone.core.home import home
-from tritone.core.tensors import Array
+from tritone.core.tensors import Array, Tensors
 from tritone.families.xtts.alignment import monotonicity
 from tritone.families.xtts.checkpoint import Checkpoint
-from tritone.families.xtts.model.latents import Head
+from tritone.families.xtts.checkpoint.config import Config
+from tritone.nn.decoder import Head
 
 SENTENCES = (
     "The ferry was late, so we walked along the harbour wall.",
@@ -24,7 +26,7 @@ SENTENCES = (
 )
 _LEAST = 0.15  # of `monotonicity`. Random weights stay far below it.
 _NEAR_BEST = 0.85  # a weaker head tends to look further ahead, and would blur the best one
-_MOST_HEADS = 3
+_MOST_HEADS, _MOST_NAMED = 3, 8
 _RECIPE = b"1"  # change it with the way of choosing, so that cached choices are made again
 
 
@@ -39,7 +41,22 @@ def named(listing: str, checkpoint: Checkpoint) -> list[Head]:
     if unknown := [name for name in names if name not in known]:
         allowed = f"LAYER:HEAD, from 0:0 to {list(known)[-1]}"
         raise ValueError(f"the parameter alignment_heads lists {allowed}, not {unknown[0]!r}")
+    if len(names) > _MOST_NAMED:
+        raise ValueError(f"the parameter alignment_heads lists at most {_MOST_NAMED} heads")
     return [known[name] for name in dict.fromkeys(names)]
+
+
+def of_request(inputs: Tensors, config: Config) -> tuple[Head, ...]:
+    """From the input `attention_heads`, which has a row for each."""
+    heads = tuple(map(tuple, inputs["attention_heads"].tolist())) if "attention_heads" in inputs else ()
+    if len(heads) > _MOST_NAMED or not all(
+        0 <= a < config.layers and 0 <= b < config.heads for a, b in heads
+    ):
+        raise InvalidArgumentError(
+            f"attention_heads takes at most {_MOST_NAMED} rows, each a layer below {config.layers} "
+            f"and a head below {config.heads}"
+        )
+    return heads
 
 
 def choose(heads: list[Head], attentions: Iterable[Array]) -> list[Head]:

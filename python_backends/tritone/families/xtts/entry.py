@@ -2,7 +2,7 @@
 
 from tritone.backends import live, speech
 from tritone.backends.instance import Instance
-from tritone.families.xtts import segments, voice, word_times
+from tritone.families.xtts import segments, voice
 from tritone.families.xtts.stages import open_checkpoint
 from tritone.families.xtts.steps import Stages
 from tritone.serving.vocoder import LANES
@@ -16,9 +16,9 @@ class XttsModel(speech.SpeechModel):
             open_checkpoint(instance),
             text=self.stage("xtts_text", 4),
             conditioning=self.stage("xtts_conditioning", 8),
-            engine=self.engine("xtts_gpt", latents=True),
+            engine=self.engine("xtts_gpt"),
             vocoder=self.stage("xtts_vocoder", LANES),
-            latents=self.stage("xtts_latents", word_times.CALLS, needed=False),
+            latents=self.stage("xtts_latents", 1, needed=False),
             long_text=self.slow_stage("xtts_text", 4, segments.EMPTY),
             long_cloning=self.slow_stage("xtts_conditioning", 8, voice.DEFAULT),
         )

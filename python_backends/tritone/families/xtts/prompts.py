@@ -29,10 +29,15 @@ class Prompts:
             penalised=(_PLACEHOLDER, config.start_audio),
         )
 
+    def voice(self, inputs: Tensors) -> Array:
+        return tensors.activations(
+            inputs, "gpt_cond_latent", (self._voice_rows, self._checkpoint.config.width)
+        )
+
     def read(self, inputs: Tensors) -> tuple[Array, list[list[int]]]:
         """The voice, and a prompt for each segment."""
         config, tokenizer = self._checkpoint.config, self._checkpoint.tokenizer
-        voice = tensors.activations(inputs, "gpt_cond_latent", (self._voice_rows, config.width))
+        voice = self.voice(inputs)
         texts = tensors.token_sequences(
             inputs, "text_tokens", "text_lengths", config.max_text_tokens, tokenizer.size
         )

@@ -25,7 +25,7 @@ FAMILY = Family(
     default=True,
     models=("xtts", "xtts_stream", "xtts_live", "xtts_voices", *_STAGES, *_ENSEMBLE),
     checkpoints=(CheckpointOption("model", _CHECKPOINT, choose_model, name_model, is_built_in),),
-    engine=EngineSpec("xtts_gpt", TOKEN_RUNNER, "vllm"),
+    engine=EngineSpec("xtts_gpt", TOKEN_RUNNER, "vllm", leaves_gib=5.5),
     speech=Speech(
         _STAGES,
         options=(
@@ -49,7 +49,7 @@ FAMILY = Family(
         groups={"xtts_conditioning": ON_CPU, "xtts_gpt": ON_OWN_GPU, "xtts_vocoder": ON_OWN_GPU},
         variables={"TRITONE_VLLM": _SMALL_ENGINE, "TRITONE_MAX_FRAMES": 256},
         omits=_ENSEMBLE,
-        advised_below_gb=11,
+        advised_below_gb=8,
     ),
     samples=Samples(samples.stage_inputs, samples.compare, ("xtts_latents", "xtts_vocoder")),
 )

@@ -1,6 +1,5 @@
 """XTTS's steps in the speech pipeline."""
 
-import asyncio
 from collections.abc import AsyncGenerator
 
 import numpy as np
@@ -8,12 +7,13 @@ import numpy as np
 from tritone.core import tensors
 from tritone.core.tensors import Array, Tensors
 from tritone.families.xtts import settings, voice
+from tritone.families.xtts.alignment import align
 from tritone.families.xtts.checkpoint import Checkpoint
 from tritone.families.xtts.frames import FASTEST, SAMPLES_PER_FRAME, SLOWEST, SMALLEST_CHUNK, Grid, Window
 from tritone.families.xtts.splitter import Splitter
 from tritone.families.xtts.voice import Voice
 from tritone.families.xtts.windows import WindowClient
-from tritone.families.xtts.word_times import AlignmentClient, Spoken, WordTimer
+from tritone.families.xtts.word_times import HeadsClient, WordTimer
 from tritone.serving.engine_rpc.client import EngineClient
 from tritone.serving.engine_rpc.generation import Generation
 from tritone.serving.engine_rpc.messages import Shared
@@ -46,7 +46,7 @@ class Stages:
         self.sample_rate = self.config.sample_rate
         self.splitter = Splitter(self.tokenizer, text, long_text or text, self.config.max_text_tokens)
         self.conditioning, self.engine = conditioning, engine
-        self.vocoder, self.aligner = WindowClient(vocoder), AlignmentClient(latents)
+        self.vocoder, self.latents = WindowClient(vocoder), HeadsClient(latents)
         self._long_cloning = long_cloning or conditioning
         self.store, self.voices = Store(), SharedCache[tuple[Voice, Shared]](_CACHED_VOICES)
 
@@ -70,6 +70,7 @@ class Steps(SpeechSteps):
         self._min_tokens = settings.sampling(inputs, stages.config).min_tokens
         self._grid = Grid(stages.config, tensors.real(inputs, "speed", 1.0, SLOWEST, FASTEST))
         self._voices: dict[str, tuple[Voice, Shared]] = {}  # by a segment's `voice`
+        self._heads: Array | None = None  # for word times
 
     async def split(self, inputs: Tensors) -> list[Segment]:
         found = await self._stages.splitter.split(inputs)
@@ -82,6 +83,8 @@ class Steps(SpeechSteps):
         if "reference_audio" in self.inputs:
             voice.references(self.inputs)  # too much is refused before it is hashed and sent on
         self._voices[""] = await self._find(self.inputs)
+        if self.word_timestamps:  # without heads, the pipeline estimates them
+            self._heads = await self._stages.latents.heads(self._voices[""][0].gpt_cond_latent)
 
     async def _find(self, inputs: Tensors) -> tuple[Voice, Shared]:
         stages, name = self._stages, tensors.string(inputs, "voice")
@@ -102,12 +105,14 @@ class Steps(SpeechSteps):
             "text_lengths": tensors.lengths_of(segment.tokens for segment in segments),
             "gpt_cond_latent": self._voices[segments[0].voice][0].gpt_cond_latent,
         }
+        if self._heads is not None:
+            job["attention_heads"] = self._heads
         return job | {"retry": np.array([False])} if self.live else job  # sent audio cannot be retried
 
     async def decode(self, generation: Generation, playback: Playback) -> AsyncGenerator[Chunk, None]:
         sent, vocoding = 0, self._stages.vocoder.latency  # `sent` is in frames
         grid = self._grid_of(playback.segment)
-        timer = self._word_timer(playback.segment, grid) if self.word_timestamps else None
+        timer = None if self._heads is None else self._word_timer(playback.segment, grid)
         while True:
             await generation.changed()
             if finished := generation.finished:
@@ -118,28 +123,18 @@ class Steps(SpeechSteps):
                 ready = stop - sent
                 if ready < SMALLEST_CHUNK or not playback.wants(ready * SAMPLES_PER_FRAME, vocoding.seconds):
                     continue
-            vocoded = self._vocode(generation, sent, stop, playback)
-            if not timer:
-                yield Chunk(await vocoded, ends_segment=finished)
-            else:
-                audio, alignment = await asyncio.gather(vocoded, self._align(generation, playback))
-                if alignment is None:
-                    timer = None  # the pipeline estimates the words that are left
-                    yield Chunk(audio, ends_segment=finished)
-                else:
-                    words = timer.take(alignment, stop, finished)
-                    yield Chunk(audio, ends_segment=finished, words=words, word_alignment=ATTENTION)
+            chunk = Chunk(await self._vocode(generation, sent, stop, playback), ends_segment=finished)
+            if timer:
+                # The first text token is the start token.
+                words = timer.take(align(generation.attention()) - 1, stop, finished)
+                chunk = chunk._replace(words=words, word_alignment=ATTENTION)
+            yield chunk
             if finished:
                 return
             sent = stop
 
     def _word_timer(self, segment: Segment, grid: Grid) -> WordTimer:
         return WordTimer(segment, self._stages.tokenizer.spelling(segment.tokens), grid, self.sample_rate)
-
-    async def _align(self, generation: Generation, playback: Playback) -> Array | None:
-        speaker, _ = self._voices[playback.segment.voice]
-        spoken = Spoken(speaker.gpt_cond_latent, playback.segment.tokens, generation.ids())
-        return await self._stages.aligner.align(spoken, playback.deadline)
 
     async def _vocode(self, generation: Generation, start: int, stop: int, playback: Playback) -> Array:
         grid, (speaker, _) = self._grid_of(playback.segment), self._voices[playback.segment.voice]

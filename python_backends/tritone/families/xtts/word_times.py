@@ -1,71 +1,46 @@
-"""An entry model's side of word times: it asks `xtts_latents` for alignments, and turns them into times."""
+"""An entry model's side of word times: which heads to ask the engine for, and their weights as times."""
 
 import math
 import sys
-from typing import NamedTuple
+import time
 
 import numpy as np
 
-from tritone.core import tensors
 from tritone.core.errors import TritoneError
 from tritone.core.tensors import Array
 from tritone.families.xtts.alignment import LOOKAHEAD
 from tritone.families.xtts.frames import SAMPLES_PER_FRAME, Grid
-from tritone.serving.batching import Batcher
+from tritone.serving.shared_cache import SharedCache
 from tritone.serving.stage import Call
 from tritone.serving.word_times import WordTime
 from tritone.text.types import Segment
 from tritone.text.words import follow, written_words
 
-CALLS = 2  # in flight: one is in transit while the other is computed
-_TOKENS_PER_CALL = 16_384
+_HEADS_KEPT_SECONDS = 10  # an operator can load `xtts_latents` again, with others
 
 
-class Spoken(NamedTuple):
-    """A segment's tokens so far."""
-
-    voice: Array
-    text: Array
-    audio: Array
-
-
-class AlignmentClient:
-    """Batches many requests' segments into one call."""
+class HeadsClient:
+    """Asks `xtts_latents` for the attention heads that follow the text."""
 
     def __init__(self, call: Call) -> None:
-        self._call, self._failure = call, ""
-        self._batcher = Batcher(self._align_batch, self._share, CALLS)
+        self._call, self._failure, self._cache = call, "", SharedCache[Array](1)
 
-    async def align(self, spoken: Spoken, deadline: float) -> Array | None:
-        """The text token of each audio token. None if no head follows the text, or the stage is not there."""
-        return await self._batcher.submit(spoken, deadline)
+    async def heads(self, voice: Array) -> Array | None:
+        """None if no head does, or the stage is not there. `voice` is for a checkpoint that has none."""
 
-    def _share(self, spoken: Spoken) -> float:
-        return sum(map(len, spoken)) / _TOKENS_PER_CALL
+        async def ask() -> Array:
+            inputs = {"choose_heads": np.array([True]), "gpt_cond_latent": voice}
+            return (await self._call(inputs, ["heads"]))["heads"].copy()
 
-    async def _align_batch(self, batch: list[Spoken], deadline: float) -> list[Array | None]:
-        voices = {id(each.voice): each.voice for each in batch}  # requests share a cached voice's array
-        index = {key: number for number, key in enumerate(voices)}
-        inputs = {
-            "align": np.array([True]),
-            "gpt_cond_latent": np.concatenate(list(voices.values())),
-            "voice_index": np.array([index[id(each.voice)] for each in batch], np.int32),
-            "text_tokens": np.concatenate([each.text for each in batch]),
-            "text_lengths": tensors.lengths_of(each.text for each in batch),
-            "tokens": np.concatenate([each.audio for each in batch]).astype(np.int32),
-            "lengths": tensors.lengths_of(each.audio for each in batch),
-        }
         try:
-            alignment = (await self._call(inputs, ["alignment"]))["alignment"]
-            failure = "" if len(alignment) else "no attention head of this checkpoint follows the text"
+            heads = await self._cache.get(time.monotonic() // _HEADS_KEPT_SECONDS, ask)
+            failure = "" if len(heads) else "no attention head of this checkpoint follows the text"
         except TritoneError as error:
             failure = str(error)
         if failure and failure != self._failure:
             print(f"Word times are proportional: {failure}", file=sys.stderr, flush=True)
         self._failure = failure
-        if failure:
-            return [None] * len(batch)
-        return list(np.split(alignment.copy(), np.cumsum(inputs["lengths"][:-1])))
+        return None if failure else heads
 
 
 class WordTimer:

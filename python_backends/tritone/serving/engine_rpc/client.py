@@ -19,7 +19,7 @@ from tritone.serving.engine_rpc import messages
 from tritone.serving.engine_rpc.generation import Generation
 from tritone.serving.engine_rpc.messages import Cancel, Message, Poll, Response, Shared, Submit
 from tritone.serving.pace import RecentPeak
-from tritone.serving.stage import Call
+from tritone.serving.stage import ALL_OUTPUTS, Call
 
 _TIMEOUT_SECONDS = 20  # an engine answers every poll within a fraction of a second, however busy
 _SHARED_INPUTS = 256
@@ -34,10 +34,9 @@ class _Assigned:
 
 
 class EngineClient:
-    def __init__(self, submit: Call, poll: Call, latents: bool) -> None:
+    def __init__(self, submit: Call, poll: Call) -> None:
         """Both call the engine model. They are separate so that neither kind of call waits for the other."""
         self._submit, self._poll = submit, poll
-        self._outputs = ["engine", "jobs", "tokens", "lengths", "states"] + ["latents"] * latents
         self._session, self._numbers = secrets.randbits(63), itertools.count()
         self._open: dict[int, Generation] = {}
         self._engines: dict[int, _Assigned] = {}
@@ -116,7 +115,7 @@ class EngineClient:
 
     async def _send(self, call: Call, message: Message) -> Response:
         inputs, parameters = messages.encode(message)
-        return messages.decode_response(await call(inputs, self._outputs, parameters))
+        return messages.decode_response(await call(inputs, ALL_OUTPUTS, parameters))
 
     def _dispatch(self, response: Response, assigned: _Assigned) -> None:
         now, longest = time.monotonic(), 0.0

@@ -36,6 +36,11 @@ class Generation:
         assert latents is not None
         return latents
 
+    def attention(self) -> Array:
+        attention = self.whole().attention
+        assert attention is not None
+        return attention
+
     def whole(self) -> Progress:
         if len(self._parts) > 1:
             self._parts = [messages.join(self._parts)]
@@ -47,12 +52,7 @@ class Generation:
         if part.state == State.RESTARTED:
             self._parts, self.tokens = [], 0
             return
-        # Copies, since views would keep the whole poll's tensors alive.
-        self._parts.append(
-            Progress(
-                part.tokens.copy(), part.latents if part.latents is None else part.latents.copy(), part.state
-            )
-        )
+        self._parts.append(part.copy())
         self.tokens += len(part.tokens)
         self.finished, self.capped = part.state.final, part.state == State.CAPPED
         self._changed.set()

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -109,9 +109,13 @@ def decode_response(outputs: Tensors) -> Response:
 
 
 def join(parts: Sequence[Progress]) -> Progress:
-    latents = [part.latents for part in parts if part.latents is not None]
     tokens = np.concatenate([part.tokens for part in parts])
-    return Progress(tokens, np.concatenate(latents) if latents else None, parts[-1].state)
+    latents, attention = _joined(part.latents for part in parts), _joined(part.attention for part in parts)
+    return Progress(tokens, latents, parts[-1].state, attention=attention)
+
+
+def _joined(parts: Iterable[Array | None]) -> Array | None:
+    return np.concatenate(present) if (present := [part for part in parts if part is not None]) else None
 
 
 def pack(parts: Sequence[Progress], compact: bool = False) -> Tensors:
@@ -119,6 +123,10 @@ def pack(parts: Sequence[Progress], compact: bool = False) -> Tensors:
     outputs = {}
     if latents := [part.latents for part in parts if part.latents is not None]:
         outputs["latents"] = halves.pack(latents) if compact else np.concatenate(latents, dtype=np.float32)
+    if attention := [part.attention for part in parts if part.attention is not None]:
+        widths = [0 if part.attention is None else part.attention.shape[1] for part in parts]
+        outputs["attention"] = np.concatenate(attention, axis=None)
+        outputs["attention_widths"] = np.array(widths, np.int32)
     return outputs | {
         "tokens": np.concatenate([part.tokens for part in parts]),
         "lengths": tensors.lengths_of(part.tokens for part in parts),
@@ -133,14 +141,18 @@ def _packed_state(part: Progress) -> int:
 
 
 def _unpack(outputs: Tensors) -> Iterator[Progress]:
-    start, tokens = 0, outputs["tokens"]
+    start, weight, tokens, lengths = 0, 0, outputs["tokens"], outputs["lengths"].tolist()
     latents = halves.unpack(outputs["latents"]) if "latents" in outputs else None
-    for length, state in zip(outputs["lengths"].tolist(), outputs["states"].tolist(), strict=True):
+    widths = outputs["attention_widths"].tolist() if "attention" in outputs else [0] * len(lengths)
+    for length, state, width in zip(lengths, outputs["states"].tolist(), widths, strict=True):
         own = slice(start, start + length)
         ticks, state = divmod(state, 1 << _STATE_BITS)
         queued = ticks * _TICK_SECONDS if ticks else None
-        yield Progress(tokens[own], None if latents is None else latents[own], State(state), queued)
-        start += length
+        attention = outputs["attention"][weight:][: length * width].reshape(length, width) if width else None
+        yield Progress(
+            tokens[own], None if latents is None else latents[own], State(state), queued, attention
+        )
+        start, weight = start + length, weight + length * width
 
 
 def _deadlines(given: Any) -> list[Deadline]:

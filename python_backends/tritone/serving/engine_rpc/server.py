@@ -197,9 +197,7 @@ class EngineServer:
                         self.retries += 1
                         self._add(session, number, job.again(), deadline)
                         progress = progress._replace(state=State.RESTARTED)
-                if session.keeps and progress.latents is not None:  # a view would keep the whole step's
-                    progress = progress._replace(latents=progress.latents.copy())
-                session.unsent.append((number, progress))
+                session.unsent.append((number, progress.copy() if session.keeps else progress))
                 session.changed.set()
 
     def _add(self, session: _Session, number: int, job: JobWithRetries, deadline: Deadline) -> None:

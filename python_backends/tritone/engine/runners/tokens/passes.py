@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from torch import Tensor
@@ -16,6 +17,14 @@ from tritone.nn.transfers import Mark
 _YIELD_SECONDS = 0.005
 
 
+class Attended(NamedTuple):
+    """The attention to the text, for those of a pass's sequences that name the same heads."""
+
+    sequences: list[Sequence]
+    weights: Tensor  # [sequences, steps, the positions from `first`]
+    first: int
+
+
 @dataclass
 class Pass:
     """Some decode steps of one batch. Its tensors are on the host once `done` has passed."""
@@ -24,6 +33,7 @@ class Pass:
     counts: list[int]  # of each one's tokens, unless it stops sooner
     tokens: Tensor  # [sequences, steps]
     latents: Tensor  # [sequences, steps, width]
+    attended: list[Attended]
     done: Mark
     nearly_done: Mark | None  # when to queue the next step, if not after this one has ended
     yields: bool  # whether to leave the GPU to the vocoder for a moment afterwards
@@ -67,4 +77,9 @@ class Passes:
             elif len(sequence.tokens) - len(sequence.job.prompt) == sequence.job.max_tokens:
                 state = State.CAPPED
             progress[sequence.name] = Progress(own_tokens[:count], own_latents[:count], state)
+        for sequences, weights, first in done.attended:
+            for sequence, own in zip(sequences, weights.numpy().copy(), strict=True):
+                job, part = sequence.job, progress[sequence.name]
+                text = own[: len(part.tokens), len(job.prefix) - first : len(job.prompt) - 1 - first]
+                progress[sequence.name] = part._replace(attention=text)
         return progress

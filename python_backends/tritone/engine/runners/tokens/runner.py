@@ -6,6 +6,9 @@ host replays one CUDA graph several times. Each sequence's last token stays on t
 host can queue a step before it has seen the results of the one before.
 """
 
+import time
+from collections import defaultdict
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -14,23 +17,20 @@ from vllm.forward_context import set_forward_context
 from vllm.v1.core.sched.output import SchedulerOutput
 from vllm.v1.outputs import ModelRunnerOutput
 
+from tritone.core.tensors import Array
 from tritone.engine import sampler
 from tritone.engine.kernels.attention import RowMetadata
 from tritone.engine.kernels.sampler import MAX_VOCAB
 from tritone.engine.model import PagedDecoder
 from tritone.engine.runners.base import Runner, step_output, upload
 from tritone.engine.runners.tokens.advance import Buffers, advance_in_torch, advance_on_gpu, feed
-from tritone.engine.runners.tokens.passes import Pass, Passes
+from tritone.engine.runners.tokens.passes import Attended, Pass, Passes
+from tritone.engine.runners.tokens.planning import RUN_AHEAD_FROM, RUN_AHEAD_TO, Planner
 from tritone.engine.runners.tokens.sequences import BLOCKS, ORIGIN, POSITION, SLOT, TOKEN, Sequence, Sequences
+from tritone.engine.runners.tokens.text_attention import TextAttention
 from tritone.engine.types import Report
 from tritone.nn.graphs import Graphed, bucket_sizes
 from tritone.nn.transfers import Mark, to_device_together, to_host
-
-# The next step is queued while one runs, unless the batch is between these sizes. That keeps the device
-# busy, but a new job waits longer, which matters where a step is long and the device has time to spare.
-RUN_AHEAD_TO, RUN_AHEAD_FROM = 16, 192
-# So few urgent newcomers get a quick pass of their own, before a batch with so much work that can wait.
-_EXPRESS_MOST, _EXPRESS_BEFORE = 8, 32
 
 
 class TokenRunner(Runner):
@@ -41,9 +41,10 @@ class TokenRunner(Runner):
         self._model, steps, slots, spec = model, self._tokens_per_step, self._slots, model.spec
         budget, max_blocks = config.scheduler_config.max_num_batched_tokens, self._max_blocks
         self._sequences = Sequences(spec, slots, config.model_config.max_model_len, max_blocks)
-        self._passes = Passes(spec.stop_token)
+        self._planner, self._passes = Planner(steps), Passes(spec.stop_token)
         self._on_gpu, dtype = device.type == "cuda", config.model_config.dtype
         self._advance = advance_on_gpu if self._on_gpu and spec.vocab <= MAX_VOCAB else advance_in_torch
+        self._text_attention = TextAttention(model.decoder, spec.width, dtype)
         with device:
             self._prefix = torch.zeros(budget, spec.width, dtype=dtype)
             self._buffers = Buffers(
@@ -84,26 +85,14 @@ class TokenRunner(Runner):
             self._buffers.seen.index_copy_(0, first[:, 0], seen)
 
         gained, fresh = dict.fromkeys(scheduled, 0), {each.name for each in started}
-        for group, steps, opening in self._groups([batch[n] for n in np.flatnonzero(decoding)], fresh):
+        ready = [batch[index] for index in np.flatnonzero(decoding)]
+        for group, steps, opening in self._planner.passes(ready, fresh, time.monotonic()):
             self._passes.queue.append(queued := self._run_decode(group, steps, opening))
             gained.update(zip((each.name for each in group), queued.counts, strict=True))
         return step_output(gained)
 
     def collect(self) -> Report:
         return self._passes.collect()
-
-    def _groups(self, batch: list[Sequence], started: set[str]) -> list[tuple[list[Sequence], int, bool]]:
-        """The step's passes: the sequences, the decode steps, and whether it opens an idle engine's work."""
-        steps = self._tokens_per_step
-        express = [each for each in batch if each.urgent and each.name in started]
-        if not express:
-            return [(batch, steps, False)] if batch else []
-        first = min(steps, max(each.job.first_tokens or steps for each in express))
-        if len(express) <= _EXPRESS_MOST and sum(not each.urgent for each in batch) >= _EXPRESS_BEFORE:
-            others = [each for each in batch if not (each.urgent and each.name in started)]
-            return [(express, first if len(batch) < RUN_AHEAD_FROM else steps, False), (others, steps, False)]
-        idle = started.issuperset(each.name for each in batch)
-        return [(batch, first if idle else steps, idle)]
 
     def _run_prefill(self, prompts: list[tuple[Sequence, int]]) -> None:
         parts, total = [], 0
@@ -133,7 +122,24 @@ class TokenRunner(Runner):
                 nearly_done = Mark(self._device)
             self._decode(padded)
         results = to_host(buffers.tokens[:count]), to_host(buffers.latents[:count])
-        return Pass(group, counts, *results, Mark(self._device), nearly_done, opening and self._on_gpu)
+        attended, yields = self._attended(group, rows, steps), opening and self._on_gpu
+        return Pass(group, counts, *results, attended, Mark(self._device), nearly_done, yields)
+
+    def _attended(self, group: list[Sequence], rows: Array, steps: int) -> list[Attended]:
+        """For a pass that has been queued, whose first step had these `rows`."""
+        by_heads, found = defaultdict(list), []
+        for number, each in enumerate(group):
+            if each.job.heads:
+                by_heads[each.job.heads].append(number)
+        for heads, numbers in by_heads.items():
+            sequences, own = [group[number] for number in numbers], rows[numbers].astype(np.int64)
+            positions = own[:, POSITION, None] + np.arange(steps)
+            blocks = own[:, BLOCKS : BLOCKS + positions.max() // self._config.cache_config.block_size + 1]
+            text = slice(min(len(each.job.prefix) for each in sequences), int(own[:, ORIGIN].max()))
+            table, at = to_device_together([blocks, positions], self._device)
+            weights = self._text_attention(heads, table, at, text)
+            found.append(Attended(sequences, to_host(weights), text.start))
+        return found
 
     def _run_ahead_at(self, count: int, steps: int) -> int | None:
         """How far into a pass the host must start on the next step, to have it queued in time."""

@@ -12,7 +12,7 @@ from tritone.core.errors import CheckpointError
 from tritone.families.xtts.checkpoint import Checkpoint
 from tritone.families.xtts.checkpoint.config import Config
 from tritone.families.xtts.checkpoint.weights import Weights
-from tritone.nn.decoder import Decoder
+from tritone.nn.decoder import CachedAttention, Decoder
 from tritone.nn.layers import Layers
 
 # GPT-2 stores its linear layers transposed.
@@ -86,6 +86,10 @@ class Gpt(Decoder):
 
     def logits(self, latents: Tensor) -> Tensor:
         return self.mel_head(latents)
+
+    def cached_attention(self, layer: int) -> CachedAttention | None:
+        block = self.h[layer]
+        return CachedAttention(block.attn.c_attn, block.attn.attend) if isinstance(block, Block) else None
 
 
 def _look_up(table: nn.Embedding, index: Tensor) -> Tensor:

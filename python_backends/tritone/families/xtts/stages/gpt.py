@@ -7,7 +7,7 @@ from tritone.backends.instance import Instance
 from tritone.core import tensors
 from tritone.core.tensors import Tensors
 from tritone.engine.types import DecoderSpec, Job, JobWithRetries
-from tritone.families.xtts import run_on, settings
+from tritone.families.xtts import alignment_heads, run_on, settings
 from tritone.families.xtts.frames import SAMPLES_PER_FRAME, SMALLEST_CHUNK, Grid
 from tritone.families.xtts.prompts import Prompts
 from tritone.families.xtts.spec import FAMILY
@@ -40,7 +40,9 @@ class GptModel(EngineModel):
             tensors.string(inputs, SHARED_DIGEST) or Shared.of(inputs, "gpt_cond_latent").digest
         ).encode()
         each = zip(prompts, seeds(inputs, len(prompts)), strict=True)
-        jobs = [Job(prompt, voice, sampling, seed, voice_hash, self._first_tokens) for prompt, seed in each]
+        heads = alignment_heads.of_request(inputs, self._config)
+        first = self._first_tokens
+        jobs = [Job(prompt, voice, sampling, seed, voice_hash, first, heads) for prompt, seed in each]
         if "min_tokens" in inputs or "max_tokens" in inputs:
             return [JobWithRetries(job) for job in jobs]
         retry = tensors.flag(inputs, "retry", True)

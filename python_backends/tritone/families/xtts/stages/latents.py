@@ -1,4 +1,6 @@
-"""xtts_latents: for given tokens, their hidden states, or their alignment with the text."""
+"""xtts_latents: the hidden states behind given tokens, or the attention heads that follow the text."""
+
+from functools import partial
 
 import numpy as np
 
@@ -10,8 +12,8 @@ from tritone.core import tensors
 from tritone.core.errors import InvalidArgumentError
 from tritone.core.tensors import Array, Tensors
 from tritone.families.xtts import alignment_heads
-from tritone.families.xtts.aligner import Aligner
-from tritone.families.xtts.model.latents import BATCH, Generated, LatentExtractor
+from tritone.families.xtts.head_search import search_heads
+from tritone.families.xtts.model.latents import BATCH, LatentExtractor
 from tritone.families.xtts.prompts import Prompts
 from tritone.families.xtts.stages import open_checkpoint
 
@@ -25,38 +27,27 @@ class LatentsModel(DeviceModel):
         device, dtype = instance.use_torch()
         self._extract = LatentExtractor(checkpoint, device, dtype)
         engine = instance.sibling("xtts_gpt", "xtts")
-        self._align = Aligner(
+        generate = partial(wire.call, engine, outputs=["tokens", "lengths"])
+        self._checkpoint, self._search = (
             checkpoint,
-            self._extract,
-            generate=lambda job: wire.call(engine, job, ["tokens", "lengths"]),
-            rows_per_pass=16_384 if device.type == "cuda" else 1024,
-            heads=alignment_heads.named(instance.parameter("alignment_heads"), checkpoint) or None,
+            partial(search_heads, checkpoint, self._extract, generate),
         )
+        self._heads = alignment_heads.named(instance.parameter("alignment_heads"), checkpoint) or None
 
     async def answer(self, request: Request) -> Tensors:
-        if tensors.flag(request.inputs, "align"):
-            return await self.on_device(self._alignment, request.inputs)
+        if tensors.flag(request.inputs, "choose_heads"):
+            if self._heads is None:
+                await self.on_device(self._choose_heads, self._prompts.voice(request.inputs))
+            return {"heads": np.array(self._heads, np.int32).reshape(-1, 2)}
         (voice, prompts, tokens), latents = self._read(request.inputs), list[Array]()
         for start in range(0, len(prompts), BATCH):  # other requests have their turns in between
             batch = slice(start, start + BATCH)
             latents += await self.on_device(self._extract, voice, prompts[batch], tokens[batch])
         return {"latents": np.concatenate(latents)}
 
-    def _alignment(self, inputs: Tensors) -> Tensors:
-        """`gpt_cond_latent` can hold several voices end to end, so that one call serves many requests."""
-        stacked = tensors.activations(inputs, "gpt_cond_latent", (None, self._config.width))
-        chosen = inputs.get("voice_index", np.zeros(1, np.int32))
-        count = int(chosen.max(initial=0)) + 1
-        if chosen.min(initial=0) < 0 or not len(stacked) or len(stacked) % count:
-            raise InvalidArgumentError("voice_index must count the voices in gpt_cond_latent, from 0")
-        voices = stacked.reshape(count, -1, self._config.width)
-        voice, prompts, tokens = self._read(inputs | {"gpt_cond_latent": voices[0]})
-        if len(chosen) not in (1, len(prompts)):
-            raise InvalidArgumentError("voice_index needs one number, or one a sequence")
-        generated = list(map(Generated, np.resize(chosen, len(prompts)).tolist(), prompts, tokens))
-        heads = self._align.heads(voice)
-        paths = self._align(voices, generated, heads) if heads else [np.zeros(0, np.int32)]
-        return {"alignment": np.concatenate(paths), "heads": np.array(heads, np.int32).reshape(-1, 2)}
+    def _choose_heads(self, voice: Array) -> None:
+        if self._heads is None:  # else a request ahead of this one has chosen them
+            self._heads = alignment_heads.cached(self._checkpoint, partial(self._search, voice))
 
     def _read(self, inputs: Tensors) -> tuple[Array, list[list[int]], list[Array]]:
         config = self._config
