@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import first_audio
+import interruption
 import monitor
 import plot
 from loads import LISTENER_WINDOWS, VOICES, Figures, Loads
@@ -24,13 +25,17 @@ from tritone.cli.bench.workload import sentences
 _START_SECONDS = 240  # for a server that has yet to compile its kernels
 _SPARE_SECONDS = 40  # beyond its windows, before a part counts as hung
 
+# No head of random weights follows the text. These are as many as are ever chosen.
+_HEADS = {"full": "10:3,19:0,29:7", "small": "0:0,1:0,1:1"}
+
 
 class Setup(NamedTuple):
     """How a server is started."""
 
     name: str = "default"
     flags: tuple[str, ...] = ()
-    vllm: str = ""
+    variables: tuple[tuple[str, str], ...] = ()
+    gib: int = 0  # all that is left free of the card
 
 
 class Part(NamedTuple):
@@ -53,7 +58,11 @@ def parts(args: argparse.Namespace) -> dict[str, dict[str, Part]]:
         return figures | {"new_voice": on.bench("--new-voices", windows=1 / 5)}
 
     def lossy(name: str, option: str) -> Part:
-        return Part(Loads.whole, Setup(name, vllm=json.dumps({option: "fp8"})))
+        return Part(Loads.whole, Setup(name, variables=(("TRITONE_VLLM", json.dumps({option: "fp8"})),)))
+
+    def card(gib: int) -> Part:
+        setup = Setup(f"card-{gib}", variables=(("TRITONE_GPU_GIB", str(gib)),), gib=gib)
+        return Part(Loads.every_stage, setup)
 
     return {
         "main": {
@@ -70,6 +79,12 @@ def parts(args: argparse.Namespace) -> dict[str, dict[str, Part]]:
             "gateway-mp3": Part(lambda on: on.live(args.mp3, *on.gateway("mp3"))),
             "listener": Part(Loads.listener, windows=LISTENER_WINDOWS),
         },
+        "agents": {
+            "words-whole": Part(lambda on: on.whole("--word-timestamps")),
+            "words-streams": Part(lambda on: on.bench("--word-timestamps", callers=256, warmup=2)),
+            "cancel": Part(lambda on: interruption.measure(on.server)),
+        },
+        "cards": {f"card-{gib}": card(gib) for gib in (8, 16, 24)},
         "curve": {f"streams-{count}": streams(count, 1 / 4) for count in (4, 16, 64, 512)},
         "others": {
             "mixed": Part(lambda on: on.live(1000, "--mix=900:98:2")),
@@ -126,8 +141,12 @@ class Benchmark:
         args, title = self._args, f"{setup.name}-start"
         while title in self.results.figures:
             title += "-again"
-        variables = {"TRITONE_VLLM": setup.vllm} if setup.vllm else {}
-        with self._card.peak_memory() as memory, contextlib.ExitStack() as stack:
+        variables = dict(setup.variables) | {"TRITONE_ALIGNMENT_HEADS": _HEADS[args.size]}
+        with (
+            monitor.only_free(setup.gib) if setup.gib else contextlib.nullcontext(),
+            self._card.peak_memory() as memory,
+            contextlib.ExitStack() as stack,
+        ):
             began = time.monotonic()
             try:
                 with _deadline(_START_SECONDS):
@@ -144,7 +163,7 @@ class Benchmark:
                 part = waiting.pop(name)
                 limit = part.windows * max(args.seconds, 15) + _SPARE_SECONDS
                 figures = _attempt(lambda: part.measure(loads), limit)  # noqa: B023
-                self.results.add(name, figures | (memory if setup.flags else {}))
+                self.results.add(name, figures | (memory if setup.flags or setup.gib else {}))
                 if waiting and not server.answers():  # this also lets cancelled requests drain
                     return
 

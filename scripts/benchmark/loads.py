@@ -8,6 +8,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ TOKENS_PER_CHARACTER = 1.45
 LISTENER_WINDOWS = 3  # a listener's third segment is due only after about 30 s
 _BENCH_START_SECONDS = 1.5
 _BOOK_CHARACTERS, _CHAPTER_PARAGRAPHS = 100_000, 40
+_ENSEMBLE_SEGMENTS, _LONG_RECORDING_SECONDS = 16, 30
 
 
 @dataclass
@@ -50,8 +52,29 @@ class Loads:
             raise RuntimeError(output[-1000:])
         return dict(json.loads(result.read_bytes())) | {"usage": usage}
 
-    def whole(self) -> Figures:
-        return self.bench("--target=xtts", callers=768, warmup=4)
+    def whole(self, *flags: str) -> Figures:
+        return self.bench("--target=xtts", *flags, callers=768, warmup=4)
+
+    def every_stage(self) -> Figures:
+        """Full load, while the longest segments go through the ensemble, in voices from long recordings."""
+        text, done = "\n\n".join(workload.sentences()[:_ENSEMBLE_SEGMENTS]), threading.Event()
+
+        def others() -> int:
+            with Client(self.server.url) as client:
+                for number in itertools.count(1):
+                    voice = workload.synthetic_recording(number, _LONG_RECORDING_SECONDS)
+                    client.speak(text, voice=voice, model="xtts_ensemble", min_tokens=600, max_tokens=600)
+                    if done.is_set():
+                        break
+            return number
+
+        with ThreadPoolExecutor(1) as thread:
+            ensemble = thread.submit(others)
+            try:
+                figures = self.bench("--target=xtts", "--word-timestamps", callers=768, warmup=2)
+            finally:
+                done.set()
+        return figures | {"ensemble_requests": ensemble.result(), "recoveries": self.server.recoveries()}
 
     def live(self, callers: int, *flags: str) -> Figures:
         """The warm-up lasts as long as a sentence, so that the listeners are evenly spread."""

@@ -3,17 +3,23 @@
 import contextlib
 import os
 import statistics
+import sys
 import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 import psutil
 import pynvml
+from processes import started
 
 _BUSIEST = 8
 _SAMPLE_SECONDS = 0.1
+_BALLAST = """import sys, torch
+held = torch.empty(torch.cuda.mem_get_info()[0] - (int(sys.argv[1]) << 30), dtype=torch.uint8, device="cuda")
+input("held\\n")"""
 
 
 class Card:
@@ -51,6 +57,15 @@ class Card:
             yield peak
         finally:
             done.set()
+
+
+@contextlib.contextmanager
+def only_free(gib: int) -> Iterator[None]:
+    """Another process holds all of the first GPU's memory but this much."""
+    with started([sys.executable, "-c", _BALLAST, str(gib)], stdin=PIPE, stdout=PIPE) as ballast:
+        if not (ballast.stdout and ballast.stdout.readline()):
+            raise RuntimeError(f"the GPU does not have {gib} GiB free")
+        yield
 
 
 def cores() -> int:
