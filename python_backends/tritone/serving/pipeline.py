@@ -13,7 +13,7 @@ from tritone.serving.engine_rpc.generation import Generation
 from tritone.serving.lookahead import Lookahead
 from tritone.serving.playback import Playback
 from tritone.serving.steps import SpeechSteps
-from tritone.serving.timeline import Chunk, Timeline, silence
+from tritone.serving.timeline import Chunk, Timeline, length_of, silence
 from tritone.text.types import Segment
 
 
@@ -84,7 +84,7 @@ class Utterance:
                 playbacks.append(
                     Playback(self._timeline, number, self._characters, steps.urgency, interval, segment)
                 )
-                self._characters += len(segment.reading)
+                self._characters += length_of(segment)
             job = steps.job(batch) | {"first_segment": np.array([first], np.int32)}
             first += len(batch)
             deadlines = [each.job_deadline for each in playbacks]

@@ -10,6 +10,8 @@ from tritone.core.tensors import Array
 from tritone.serving.word_times import ATTENTION, PROPORTIONAL, WordTime, proportional
 from tritone.text.types import Segment
 
+_CHARACTERS_PER_SECOND = 15  # of speech, roughly
+
 
 class SegmentTime(NamedTuple):
     """A segment as it was written, and when it is heard: in seconds, without its pauses."""
@@ -61,7 +63,7 @@ class Timeline:
             chunk = chunk._replace(audio=np.pad(chunk.audio, (before, after)))
         self.underrun_at = max(self.underrun_at, time.monotonic()) + len(chunk.audio) / rate
         if chunk.ends_segment:
-            self.characters, self.segment_starts_at = self.characters + len(segment.reading), self.underrun_at
+            self.characters, self.segment_starts_at = self.characters + length_of(segment), self.underrun_at
         return chunk
 
     def _with_words(self, segment: Segment, chunk: Chunk, began: int) -> Chunk:
@@ -90,6 +92,11 @@ def joined(parts: Sequence[Chunk]) -> Chunk:
         words=[each for part in parts for each in part.words],
         word_alignment=PROPORTIONAL if PROPORTIONAL in alignments else ATTENTION,
     )
+
+
+def length_of(segment: Segment) -> int:
+    """In characters, with those that could have been spoken in its pauses."""
+    return len(segment.reading) + int(_CHARACTERS_PER_SECOND * (segment.pause_before + segment.pause))
 
 
 def silence(seconds: float, sample_rate: int) -> int:
