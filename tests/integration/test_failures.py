@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import psutil
 import pytest
 
-from support import ask, copy_of, eventually, joined, paused, regions, serving, snr, stubs
+from support import ask, copy_of, eventually, joined, metric, metrics, paused, regions, serving, snr, stubs
 from tritone.server.address import Address
 from tritone_client import AsyncClient, Client, NotFound, TritoneError, Unavailable
 
@@ -160,3 +160,20 @@ def test_sigterm_finishes_streams_and_leaves_no_process(model_folder, tmp_path):
             serve.kill()
     eventually(lambda: gone(processes), 10)
     assert files and not any(map(os.path.exists, files))
+
+
+@pytest.mark.parametrize("most", [1, 2])
+def test_max_stage_calls_bounds_what_is_sent_to_a_stage_that_has_stopped(server, client, most):
+    lengths, before = (4, 44, 84), metric(server, "engine_tokens_total")
+    with (
+        copy_of(server, "xtts", f"xtts_{most}", parameters={"max_stage_calls": most}) as model,
+        ThreadPoolExecutor(len(lengths)) as threads,
+    ):
+        with paused(stubs(server, "xtts_vocoder")):
+            calls = [
+                threads.submit(client.speak, TEXT, model=model, min_tokens=n, max_tokens=n) for n in lengths
+            ]
+            eventually(lambda: metric(server, "engine_tokens_total") >= before + sum(lengths))
+            queued = metrics(server, 'nv_inference_pending_request_count{model="xtts_vocoder"')
+        assert all(len(call.result().samples) for call in calls)
+    assert queued == [most - 1]  # Triton has handed the first one over

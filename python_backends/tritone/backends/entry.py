@@ -34,16 +34,19 @@ class EntryModel(ConcurrentModel):
 
     def stage(self, model: str, calls: int, needed: bool = True) -> Callee:
         """A client for another model, with at most `calls` in flight. If `needed`, readiness rests on it."""
-        name = self._instance.sibling(model, self.STEM)
-        if needed:
-            self.readiness.needed.add(name)
-        stage, losses = Callee(name, calls), partial(self._instance.lock.count, liveness.losses_of(name))
-        self.background(stage.watch(self._instance.number("stage_timeout_seconds", 300), losses))
-        return stage
+        return self._callee(model, min(calls, self._instance.number("max_stage_calls", calls)), needed)
 
     def slow_stage(self, model: str, calls: int, placeholder: Tensors) -> AbandonableCall:
         """As `stage`, for calls that must stop when their caller leaves. The model accepts `placeholder`."""
         return AbandonableCall(self.stage(model, calls), calls, self.stage(model, 1), placeholder)
 
     def engine(self, model: str) -> EngineClient:
-        return EngineClient(self.stage(model, 4), self.stage(model, _MAX_ENGINES))
+        return EngineClient(self.stage(model, 4), self._callee(model, _MAX_ENGINES))
+
+    def _callee(self, model: str, calls: int, needed: bool = True) -> Callee:
+        name = self._instance.sibling(model, self.STEM)
+        if needed:
+            self.readiness.needed.add(name)
+        stage, losses = Callee(name, calls), partial(self._instance.lock.count, liveness.losses_of(name))
+        self.background(stage.watch(self._instance.number("stage_timeout_seconds", 300), losses))
+        return stage
