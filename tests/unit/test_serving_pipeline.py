@@ -95,12 +95,12 @@ async def test_only_a_few_segments_are_in_the_engine_and_the_playing_one_ranks_f
     assert {deadline.live for deadline in fake.deadlines} == {live}
 
 
-async def test_a_segment_after_a_long_pause_yields_to_a_later_request():
+@pytest.mark.parametrize("live", [False, True])
+async def test_a_segment_after_a_long_pause_is_due_much_later_but_before_it_is_heard(live):
     async with engines() as (client, [fake], _):
-        await collect(pipeline.speak(Steps(client, "4 4", live=False, pause=30)))
-        await collect(pipeline.speak(Steps(client, "4", live=False)))
-    first, after_the_pause, neighbour = fake.deadlines
-    assert first < neighbour < after_the_pause
+        await collect(pipeline.speak(Steps(client, "4 4", live, pause=30)))
+    first, second = fake.deadlines
+    assert 8 < second.at - first.at < 30
 
 
 async def test_a_job_has_one_voice_and_a_decoder_knows_its_segment():
