@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,10 +42,10 @@ def file_names(ref: str) -> list[str]:
     return [file.path for file in get_cached_repo_tree(ref, cache_dir=home() / "models")]
 
 
-def fetch_transformers(ref: str) -> Path:
+def fetch_transformers(ref: str, also: Sequence[str] = ()) -> Path:
     """The folder of a model in the layout of `transformers`, with its weights in one format only."""
     for weights in ("model*.safetensors", "pytorch_model*.bin"):
-        folder = fetch(ref, ["*.json", "merges.txt", weights])
+        folder = fetch(ref, ["*.json", "merges.txt", weights, *also])
         if any(folder.glob(weights)):
             return folder
     raise CheckpointError(f"model {ref!r} has neither model.safetensors nor pytorch_model.bin, nor shards")

@@ -16,6 +16,7 @@ _LEAST_SHARE = 0.001  # vLLM refuses none. The worker still takes what its longe
 TOKEN_RUNNER = "tritone.engine.runners.tokens.runner:TokenRunner"
 BEAM_RUNNER = "tritone.engine.runners.beams.runner:BeamRunner"
 CODEBOOK_RUNNER = "tritone.engine.runners.codebooks.runner:CodebookRunner"
+FRAME_RUNNER = "tritone.engine.runners.frames.runner:FrameRunner"
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The sizes of an attention layer. Configurations hold them, so this imports no torch."""
+"""The sizes of attention layers and their stacks. Configurations hold them, so this imports no torch."""
 
 from typing import NamedTuple
 
@@ -11,3 +11,13 @@ class Heads(NamedTuple):
     size: int
     theta: float
     positions: int
+
+
+class Stack(NamedTuple):
+    """A transformer's sizes. `inner` is the width of its MLP, and `eps` is for its norms."""
+
+    layers: int
+    width: int
+    heads: Heads
+    inner: int
+    eps: float

@@ -2,21 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from tritone.core.errors import CheckpointError
-from tritone.nn.heads import Heads
+from tritone.nn.heads import Heads, Stack
 
 # Settings that would change the arithmetic, each with the value that is implemented.
 _FIXED = {"hidden_act": "silu", "use_sliding_window": False, "rope_type": "default"}
-
-
-class Stack(NamedTuple):
-    layers: int
-    width: int
-    heads: Heads
-    inner: int
-    eps: float
 
 
 @dataclass(frozen=True)

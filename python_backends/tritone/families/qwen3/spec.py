@@ -1,0 +1,45 @@
+"""Qwen3-TTS, whose licence allows commercial use."""
+
+from tritone.engine.types import FRAME_RUNNER, EngineSpec
+from tritone.families.base import ON_CPU, ON_OWN_GPU, CheckpointOption, Family, Option, SmallProfile, Speech
+
+_STAGES = ("qwen3_conditioning", "qwen3_talker", "qwen3_codec")
+_CHECKPOINT = "tritone.families.qwen3.checkpoint"
+_ENGINE = {"gpu_memory_utilization": 0.3, "max_num_batched_tokens": 4096, "max_num_seqs": 768}
+_SMALL_ENGINE = {"max_num_seqs": 16, "max_num_batched_tokens": 512, "kv_cache_memory_bytes": 800_000_000}
+
+FAMILY = Family(
+    name="qwen3",
+    title="Qwen3-TTS",
+    models=("qwen3", "qwen3_stream", "qwen3_live", "qwen3_voices", *_STAGES),
+    checkpoints=(
+        CheckpointOption.of_transformers(
+            "qwen3_model", "Qwen3-TTS", _CHECKPOINT, "Qwen/Qwen3-TTS-12Hz-1.7B-Base"
+        ),
+    ),
+    engine=EngineSpec("qwen3_talker", FRAME_RUNNER, "qwen3_vllm", _ENGINE),
+    speech=Speech(
+        _STAGES,
+        options=(
+            Option(
+                "instruction", str, "how to say it, such as 'in a tired whisper'", fields=("instructions",)
+            ),
+            Option("reference_text", str, "what the reference recording says"),
+            Option("non_streaming_mode", bool),
+            Option("repetition_penalty", float),
+            Option("audio_temperature", float),
+            Option("audio_top_p", float),
+            Option("audio_top_k", int),
+        ),
+        cloning=True,
+        named_voices=True,
+        voice_store=True,
+        text_in_pieces=True,
+        pronunciations=True,
+    ),
+    small=SmallProfile(
+        groups={"qwen3_conditioning": ON_CPU, "qwen3_talker": ON_OWN_GPU, "qwen3_codec": ON_OWN_GPU},
+        variables={"TRITONE_QWEN3_VLLM": _SMALL_ENGINE},
+        advised_below_gb=20,
+    ),
+)
