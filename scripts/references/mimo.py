@@ -1,47 +1,26 @@
 """MiMo-Audio's reference code, in this process."""
 
-import functools
 import importlib
 import json
-import os
-import subprocess
 import sys
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from filelock import FileLock
-from safetensors.torch import load_file
 from tokenizers import Tokenizer
 
+from references.loading import built, packages
 from tritone.core.tensors import Array
-
-ROOT = Path(__file__).resolve().parents[2]
-
-
-@functools.cache
-def _packages() -> Path:
-    """The folder that holds the oracles, which are installed on first use."""
-    if ready := os.environ.get("TRITONE_TEST_MIMO_ORACLE"):
-        return Path(ready).resolve()
-    venv = ROOT / ".venv-mimo"
-    venv.mkdir(exist_ok=True)
-    with FileLock(venv / "installing"):
-        subprocess.run(
-            [ROOT / "scripts/sync-env", venv, Path(__file__).with_suffix(".lock")],
-            check=True,
-        )
-    return next(venv.glob("lib/*/site-packages"))
 
 
 def _imported(package: str, folder: str, module: str) -> Any:
     """A module of a folder, without whatever the packages around it would import."""
     if package not in sys.modules:
         sys.modules[package] = types.ModuleType(package)
-        sys.modules[package].__path__ = [str(_packages() / folder)]
+        sys.modules[package].__path__ = [str(packages("mimo") / folder)]
     return importlib.import_module(f"{package}.{module}")
 
 
@@ -64,24 +43,6 @@ class _TorchSummingIn:
         return getattr(torch, name)
 
 
-def _built(build: Callable[[], Any], folder: Path, dtype: torch.dtype, device: str) -> Any:
-    """Loaded strictly, so that a name or a shape that the reference lacks is an error."""
-    from transformers.initialization import no_init_weights
-
-    usual = torch.get_default_dtype()
-    torch.set_default_dtype(dtype)
-    try:
-        with torch.device(device), no_init_weights():
-            model = build()
-    finally:
-        torch.set_default_dtype(usual)
-    tensors: dict[str, torch.Tensor] = {}
-    for file in folder.glob("*.safetensors"):
-        tensors |= load_file(file, device=str(device))
-    model.load_state_dict({name: tensor.to(dtype) for name, tensor in tensors.items()}, assign=True)
-    return model.eval().requires_grad_(False)
-
-
 def reference_lm(folder: Path, dtype: torch.dtype = torch.float32, device: str = "cpu") -> Any:
     """`MiMoAudioForCausalLM`, from the folder that `random_weights.write` filled or from its `llm`."""
     from transformers import Qwen2Config
@@ -99,7 +60,7 @@ def reference_lm(folder: Path, dtype: torch.dtype = torch.float32, device: str =
             state = super()._update_model_kwargs_for_generation(*args, **kwargs)
             return state | {"cache_position": state["cache_position"][-1:] + 1}
 
-    return _built(lambda: Reference(config, {"model_name_or_path": "", **ids}), folder, dtype, device)
+    return built(lambda: Reference(config, {"model_name_or_path": "", **ids}), folder, dtype, device)
 
 
 def reference_codec(folder: Path, dtype: torch.dtype = torch.float32, device: str = "cpu") -> Any:
@@ -107,7 +68,7 @@ def reference_codec(folder: Path, dtype: torch.dtype = torch.float32, device: st
     folder = folder / "tokenizer" if (folder / "tokenizer").is_dir() else folder
     code = codec_code()
     config = code.MiMoAudioTokenizerConfig(**json.loads((folder / "config.json").read_text()))
-    return _built(lambda: code.MiMoAudioTokenizer(config), folder, dtype, device)
+    return built(lambda: code.MiMoAudioTokenizer(config), folder, dtype, device)
 
 
 def reference_reply(

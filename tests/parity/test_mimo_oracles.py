@@ -11,7 +11,7 @@ import torch
 from tokenizers import Tokenizer
 
 from random_weights import mimo as random_weights
-from random_weights.mimo.initializer import Initializer
+from random_weights.initializer import Initializer
 from references.mimo import reference_audio, reference_codec, reference_codes, reference_lm, reference_reply
 from support import recording, sentence
 

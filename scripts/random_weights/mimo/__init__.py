@@ -1,6 +1,5 @@
 """Checkpoints with random weights, in Xiaomi's layouts. They make noise, at the real model's cost."""
 
-import json
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -8,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import save_file
 
-from random_weights.mimo import codec, llm, steering, vocabulary
-from random_weights.mimo.initializer import Initializer, Tensors
+from random_weights import vocabulary
+from random_weights.files import save, write_json
+from random_weights.initializer import Initializer, Tensors
+from random_weights.mimo import codec, llm, steering
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,17 @@ def write(folder: Path, size: Size, device: str | torch.device = "cpu") -> None:
     llm_folder, codec_folder = folder / "llm", folder / "tokenizer"
     for place, config in ((llm_folder, size.llm), (codec_folder, size.codec)):
         place.mkdir(parents=True, exist_ok=True)
-        _write_json(place / "config.json", {**config, "torch_dtype": str(size.dtype).removeprefix("torch.")})
+        write_json(place / "config.json", {**config, "torch_dtype": str(size.dtype).removeprefix("torch.")})
 
     with ThreadPoolExecutor(size.shards + 1) as threads:
         tensors = codec.draw(size.codec, Initializer(size.dtype, device))
-        saving = [threads.submit(_save, tensors, codec_folder / "model.safetensors")]
+        saving = [threads.submit(save, tensors, codec_folder / "model.safetensors")]
 
         tensors = llm.draw(size.llm, Initializer(size.dtype, device))
-        size.steer(tensors, vocabulary.write(llm_folder, size.llm["vocab_size"]))
+        ordinary = size.llm["vocab_size"] - len(llm.SPECIAL_TOKENS) - llm.UNUSED_ROWS
+        size.steer(tensors, vocabulary.write(llm_folder, ordinary, llm.SPECIAL_TOKENS))
         shards = _sharded(tensors, size.shards)
-        saving += [threads.submit(_save, shard, llm_folder / file) for file, shard in shards.items()]
+        saving += [threads.submit(save, shard, llm_folder / file) for file, shard in shards.items()]
         for job in saving:
             job.result()
 
@@ -49,7 +50,7 @@ def write(folder: Path, size: Size, device: str | torch.device = "cpu") -> None:
         "metadata": {"total_size": sum(tensor.nbytes for tensor in tensors.values())},
         "weight_map": {name: file for file, shard in shards.items() for name in shard},
     }
-    _write_json(llm_folder / "model.safetensors.index.json", index)
+    write_json(llm_folder / "model.safetensors.index.json", index)
 
 
 def _sharded(tensors: Tensors, count: int) -> dict[str, Tensors]:
@@ -58,11 +59,3 @@ def _sharded(tensors: Tensors, count: int) -> dict[str, Tensors]:
     for name, tensor in tensors.items():
         min(shards, key=lambda shard: sum(held.nbytes for held in shard.values()))[name] = tensor
     return {f"model-{n:05}-of-{count:05}.safetensors": shard for n, shard in enumerate(shards, 1)}
-
-
-def _save(tensors: Tensors, file: Path) -> None:
-    save_file({name: tensor.cpu() for name, tensor in tensors.items()}, file, {"format": "pt"})
-
-
-def _write_json(file: Path, value: object) -> None:
-    file.write_text(json.dumps(value, indent=2))

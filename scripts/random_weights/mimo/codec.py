@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from random_weights.mimo.initializer import Initializer, Tensors
+from random_weights.initializer import Initializer, Tensors
 
 FULL = {
     "architectures": ["MiMoAudioTokenizer"],

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from random_weights.mimo.initializer import Initializer, Tensors
+from random_weights.initializer import Initializer, Tensors
 
 FULL = {
     "architectures": ["MiMoAudioModel"],
@@ -50,6 +50,15 @@ SMALL = FULL | {
     "input_local_dim": 64,
     "input_local_layers": 2,
 }
+SPECIAL_TOKENS = [
+    f"<|{name}|>"
+    for name in (
+        *("endoftext", "im_start", "im_end"),
+        *(f"reserved_{number}" for number in range(19)),
+        *("sosp", "eosp", "empty", "Human", "SpeechLM", "sostm", "eostm", "eot"),
+    )
+]
+UNUSED_ROWS = 8  # of the embedding, after the special tokens
 _LOGITS = 3  # their standard deviation
 
 

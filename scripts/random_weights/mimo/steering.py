@@ -4,8 +4,8 @@ The first few dimensions of each stack are reserved: no layer writes to them, so
 there reaches the heads.
 """
 
-from random_weights.mimo.initializer import Tensors
-from random_weights.mimo.vocabulary import Vocabulary
+from random_weights.initializer import Tensors
+from random_weights.vocabulary import Vocabulary
 
 RUN = 5  # the real model says this many text tokens, then as many groups, and so on
 

@@ -1,21 +1,13 @@
-"""A text tokenizer built as Qwen2's is, with its special tokens as far from the end as the real ones."""
+"""A text tokenizer built as Qwen2's is, learnt from a few sentences and filled up to any size."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 
-_SPECIAL = [
-    f"<|{name}|>"
-    for name in (
-        *("endoftext", "im_start", "im_end"),
-        *(f"reserved_{number}" for number in range(19)),
-        *("sosp", "eosp", "empty", "Human", "SpeechLM", "sostm", "eostm", "eot"),
-    )
-]
-_UNUSED = 8  # rows of the embedding that no token has
 _FEWEST_FILLERS = 50
 _PIECES = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}"
@@ -30,8 +22,8 @@ class Vocabulary:
     special: dict[str, int]  # by bare name, such as `empty`. They come after the fillers.
 
 
-def write(folder: Path, rows: int) -> Vocabulary:
-    ordinary = rows - len(_SPECIAL) - _UNUSED
+def write(folder: Path, ordinary: int, special_names: Sequence[str]) -> Vocabulary:
+    """The special tokens follow the `ordinary` ones."""
     tokenizer = Tokenizer(models.BPE())
     tokenizer.normalizer = normalizers.NFC()
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
@@ -53,11 +45,11 @@ def write(folder: Path, rows: int) -> Vocabulary:
     fillers = range(len(learnt["vocab"]), ordinary)
     words = learnt["vocab"] | {f"Ġword{id}": id for id in fillers}
     tokenizer.model = models.BPE(words, [tuple(pair) for pair in learnt["merges"]])
-    tokenizer.add_special_tokens(_SPECIAL)
+    tokenizer.add_special_tokens(list(special_names))
     tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
     tokenizer.model.save(str(folder))
 
-    special = dict(enumerate(_SPECIAL, ordinary))
+    special = dict(enumerate(special_names, ordinary))
     config = {
         "tokenizer_class": "Qwen2Tokenizer",
         "eos_token": "<|im_end|>",
