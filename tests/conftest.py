@@ -12,6 +12,7 @@ from random_weights import mimo as mimo_weights
 from random_weights import xtts as random_weights
 from support import DATA, ROOT, SIZE, environment, serving
 from support import mimo as mimo_support
+from support import qwen3_server as qwen3_support
 from support.bart import load, write_checkpoint
 from support.release import Release
 from tritone.families.xtts.checkpoint import Checkpoint
@@ -145,3 +146,16 @@ def mimo_server(server, mimo_folder):
     """`server`, with the MiMo-Audio models added."""
     mimo_support.load(server, mimo_folder)
     return server
+
+
+@pytest.fixture(scope="session")
+def qwen3_folder(tmp_path_factory):
+    """A Base checkpoint."""
+    return qwen3_support.write(tmp_path_factory.mktemp("qwen3") / "voix d'essai")
+
+
+@pytest.fixture(scope="session")
+def qwen3_server(qwen3_folder):
+    """A server with the Qwen3-TTS models alone."""
+    with qwen3_support.serving_qwen3(qwen3_folder) as server:
+        yield server

@@ -82,7 +82,7 @@ def _read(query: Tensor, cache: Tensor, positions: Tensor, blocks: Tensor) -> Te
     at = torch.arange(int(positions.max()) + 1, device=cache.device)
     visible = at <= positions[..., None]
     # Past a sequence's end, its blocks hold stale values. Even masked, a NaN would spread.
-    at = torch.minimum(at, positions[:, -1:])
+    at = torch.minimum(at, positions.amax(1, keepdim=True))
     slots = blocks.gather(1, at // size).long() * (heads * size) + at % size
     entries = slots[:, None] + size * torch.arange(heads, device=cache.device)[:, None]
     key, value = functional.embedding(entries, cache.flatten(0, 2)).to(query.dtype).chunk(2, -1)

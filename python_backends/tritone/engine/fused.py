@@ -4,19 +4,23 @@ import torch
 from torch import Tensor, nn
 from vllm import _custom_ops as ops
 
-from tritone.engine.kernels import short_attention
+from tritone.engine.kernels import normed_attention, short_attention
 from tritone.engine.kernels.norm import FusedNormOfSum
 from tritone.nn import rotary
 from tritone.nn.heads import Heads
 from tritone.nn.layers import Gate, Layers, RmsNormOfSum
+from tritone.nn.rotary import QkNorm
 
 
-def rotated(qkv: Tensor, heads: Heads, positions: Tensor) -> tuple[Tensor, ...]:
+def rotated(qkv: Tensor, heads: Heads, positions: Tensor, qk_norm: QkNorm | None) -> tuple[Tensor, ...]:
     if not qkv.is_cuda:
-        return rotary.rotated(qkv, heads, positions)
+        return rotary.rotated(qkv, heads, positions, qk_norm)
     query, key, value = rotary.split(qkv, heads)
-    cos_sin = rotary.cos_sin_cache(heads, qkv.device, qkv.dtype)
-    ops.rotary_embedding(positions, query, key, heads.size, cos_sin, True)
+    if qk_norm:
+        normed_attention.norm_and_rotate(qkv, heads, positions, qk_norm)
+    else:
+        cos_sin = rotary.cos_sin_cache(heads, qkv.device, qkv.dtype)
+        ops.rotary_embedding(positions, query, key, heads.size, cos_sin, True)
     return query, key, value
 
 
@@ -45,13 +49,16 @@ class FusedShortAttention(rotary.RotaryAttention):
 
 
 class FusedStepwiseAttention(rotary.StepwiseAttention):
-    def forward(self, qkv: Tensor, at: int) -> Tensor:
-        heads = self.heads
-        if not qkv.is_cuda or not short_attention.supports(heads):
-            return super().forward(qkv, at)
+    def step(self, qkv: Tensor, at: int) -> Tensor:
+        heads, qk_norm = self.heads, self.qk_norm
+        if not qkv.is_cuda or not (qk_norm or short_attention.supports(heads)):
+            return super().step(qkv, at)
         if at == 0:
             self._cache = qkv.new_empty(len(qkv), heads.positions, 2 * heads.keys * heads.size)
-        output = short_attention.attend_step(qkv, heads, self._cache, at)
+        if qk_norm:
+            output = normed_attention.attend_step(qkv, heads, self._cache, at, qk_norm)
+        else:
+            output = short_attention.attend_step(qkv, heads, self._cache, at)
         if at == heads.positions - 1:
             del self._cache
         return output
@@ -70,8 +77,8 @@ class FusedLayers(Layers):
     def short_attention(self, heads: Heads, causal: bool) -> nn.Module:
         return FusedShortAttention(heads, causal)
 
-    def stepwise_attention(self, heads: Heads) -> nn.Module:
-        return FusedStepwiseAttention(heads)
+    def stepwise_attention(self, heads: Heads, qk_norm: QkNorm | None = None) -> nn.Module:
+        return FusedStepwiseAttention(heads, qk_norm)
 
     def unsharded(self) -> Layers:
         return FusedLayers()

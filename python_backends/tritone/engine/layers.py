@@ -23,15 +23,16 @@ from tritone.engine.kernels.linear_gelu import FusedGelu
 from tritone.engine.runners.beams.attention import BeamAttention, PackedAttention
 from tritone.nn.heads import Heads
 from tritone.nn.layers import DecoderAttention
+from tritone.nn.rotary import QkNorm
 
 
 class PagedRotaryAttention(nn.Module):
-    def __init__(self, heads: Heads, paged: nn.Module) -> None:
+    def __init__(self, heads: Heads, paged: nn.Module, qk_norm: QkNorm | None) -> None:
         super().__init__()
-        self.heads, self.paged = heads, paged
+        self.heads, self.paged, self.qk_norm = heads, paged, qk_norm
 
     def forward(self, qkv: Tensor) -> Tensor:
-        parts = rotated(qkv, self.heads, get_forward_context().attn_metadata.positions)
+        parts = rotated(qkv, self.heads, get_forward_context().attn_metadata.positions, self.qk_norm)
         return self.paged(*(part.flatten(1) for part in parts))
 
 
@@ -44,15 +45,15 @@ class VllmLayers(FusedLayers):
     def qkv(self, width: int, heads: int, name: str) -> nn.Module:
         return QKVParallelLinear(width, width // heads, heads, **self._linear(name))
 
-    def grouped_qkv(self, width: int, heads: Heads, name: str) -> nn.Module:
-        return QKVParallelLinear(width, heads.size, heads.queries, heads.keys, **self._linear(name))
+    def grouped_qkv(self, width: int, heads: Heads, name: str, bias: bool = True) -> nn.Module:
+        return QKVParallelLinear(width, heads.size, heads.queries, heads.keys, **self._linear(name, bias))
 
     def attention(self, width: int, heads: int, name: str) -> nn.Module:
         return self._paged(_per_rank(heads), _per_rank(heads), width // heads, name)
 
-    def rotary_attention(self, heads: Heads, name: str) -> nn.Module:
+    def rotary_attention(self, heads: Heads, name: str, qk_norm: QkNorm | None = None) -> nn.Module:
         local = heads._replace(queries=_per_rank(heads.queries), keys=_per_rank(heads.keys))
-        return PagedRotaryAttention(local, self._paged(local.queries, local.keys, local.size, name))
+        return PagedRotaryAttention(local, self._paged(local.queries, local.keys, local.size, name), qk_norm)
 
     def encoder_attention(self, width: int, heads: int) -> nn.Module:
         return PackedAttention(_per_rank(heads))

@@ -27,13 +27,19 @@ def sample(logits: Tensor, settings: Tensor, seen: Tensor | None, draws: Tensor)
     return tokens.gather(1, torch.minimum(choice, last))[:, 0]
 
 
+def penalised(logits: Tensor, settings: Tensor, seen: Tensor) -> Tensor:
+    """With the repetition penalty on the tokens that are `seen`."""
+    penalty = settings[:, -1:]
+    return torch.where(seen, torch.where(logits < 0, logits * penalty, logits / penalty), logits)
+
+
 def _sort_and_filter(
     logits: Tensor, settings: Tensor, seen: Tensor | None
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """Sorted by probability: token ids, probabilities, their cumulative sum, and the top-k/top-p mask."""
-    temperature, top_k, top_p, penalty = settings.split(1, dim=1)
+    temperature, top_k, top_p, _ = settings.split(1, dim=1)
     if seen is not None:
-        logits = torch.where(seen, torch.where(logits < 0, logits * penalty, logits / penalty), logits)
+        logits = penalised(logits, settings, seen)
     ranked, tokens = logits.sort(dim=1, descending=True, stable=True)
     rank = torch.arange(logits.shape[1], device=logits.device)
     probabilities = torch.where(rank < top_k, ranked / temperature, -torch.inf).softmax(1)

@@ -145,7 +145,28 @@ class GroupJob:
         return self.text.max_tokens
 
 
-AnyJob = Job | SearchJob | GroupJob
+@dataclass(frozen=True)
+class FrameJob:
+    """One sequence for a `FrameDecoder`. Its progress is frames, and the stop gives none."""
+
+    rows: Array  # the prompt: for each position a text token, and then its codes or -1
+    text: Array  # the token that goes with each generated frame; the last one repeats
+    sampling: Sampling  # of a frame's first code; its lengths count frames
+    codes: Sampling  # of the others
+    seed: tuple[int, ...]
+    vector: Array | None = None  # added to the embedding of one row, which is not the last
+    vector_at: int = 0
+
+    @property
+    def prompt(self) -> list[int]:
+        return self.rows[:, 0].tolist()
+
+    @property
+    def max_tokens(self) -> int:
+        return self.sampling.max_tokens
+
+
+AnyJob = Job | SearchJob | GroupJob | FrameJob
 
 
 class JobWithRetries(NamedTuple):
@@ -157,7 +178,7 @@ class JobWithRetries(NamedTuple):
 
     def again(self) -> "JobWithRetries":
         """The retry, with a seed derived from this job's."""
-        assert isinstance(self.job, Job), "a search would give the same again"
+        assert isinstance(self.job, Job | FrameJob), "a search would give the same again"
         return JobWithRetries(replace(self.job, seed=(*self.job.seed, 1)), True, self.retries - 1)
 
 

@@ -72,3 +72,19 @@ class GroupDecoder(Decoder):
     @abstractmethod
     def write_groups(self, latents: Tensor, choose: Callable[[Tensor, int], Tensor]) -> Tensor:
         """`choose` samples from the logits [rows, channels, codes] of each numbered pass."""
+
+
+class FrameDecoder(Decoder):
+    """A position is a text token and a frame, which has one code from each codebook.
+
+    `embed` gets rows of the token and then the codes, with -1 for none, and adds `prefix` to their vectors.
+    `logits` are for a frame's first code. Of its ids from `codebook_size` up, only the stop is ever sampled.
+    """
+
+    def __init__(self, codebooks: int, codebook_size: int) -> None:
+        super().__init__()
+        self.codebooks, self.codebook_size = codebooks, codebook_size
+
+    @abstractmethod
+    def complete_frames(self, latents: Tensor, first: Tensor, choose: Callable[[Tensor, int], Tensor]) -> Tensor:
+        """Whole frames, from their `first` codes. `choose` samples from each numbered codebook's logits."""

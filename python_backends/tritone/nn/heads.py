@@ -21,3 +21,4 @@ class Stack(NamedTuple):
     heads: Heads
     inner: int
     eps: float
+    qkv_bias: bool = True

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tritone.nn.heads import Heads
-from tritone.nn.rotary import RotaryAttention, StepwiseAttention
+from tritone.nn.rotary import QkNorm, RotaryAttention, StepwiseAttention
 
 
 def attend_whole(query: Tensor, key: Tensor, value: Tensor, heads: int, causal: bool = False) -> Tensor:
@@ -77,21 +77,21 @@ class Layers:
     def qkv(self, width: int, heads: int, name: str) -> nn.Module:
         return nn.Linear(width, 3 * width)
 
-    def grouped_qkv(self, width: int, heads: Heads, name: str) -> nn.Module:
-        return nn.Linear(width, (heads.queries + 2 * heads.keys) * heads.size)
+    def grouped_qkv(self, width: int, heads: Heads, name: str, bias: bool = True) -> nn.Module:
+        return nn.Linear(width, (heads.queries + 2 * heads.keys) * heads.size, bias)
 
     def attention(self, width: int, heads: int, name: str) -> nn.Module:
         return WholeAttention(heads)
 
-    def rotary_attention(self, heads: Heads, name: str) -> nn.Module:
-        return RotaryAttention(heads)
+    def rotary_attention(self, heads: Heads, name: str, qk_norm: QkNorm | None = None) -> nn.Module:
+        return RotaryAttention(heads, qk_norm=qk_norm)
 
     def short_attention(self, heads: Heads, causal: bool) -> nn.Module:
         """For whole sequences of a few positions."""
         return RotaryAttention(heads, causal)
 
-    def stepwise_attention(self, heads: Heads) -> nn.Module:
-        return StepwiseAttention(heads)
+    def stepwise_attention(self, heads: Heads, qk_norm: QkNorm | None = None) -> nn.Module:
+        return StepwiseAttention(heads, qk_norm)
 
     def encoder_attention(self, width: int, heads: int) -> nn.Module:
         return WholeAttention(heads, causal=False)

@@ -21,7 +21,21 @@ def split(qkv: Tensor, heads: Heads) -> tuple[Tensor, ...]:
     return qkv.unflatten(-1, (-1, heads.size)).split([heads.queries, heads.keys, heads.keys], -2)
 
 
-def rotated(qkv: Tensor, heads: Heads, positions: Tensor | slice) -> tuple[Tensor, Tensor, Tensor]:
+class QkNorm(nn.Module):
+    """An RMSNorm of each query and key head, before RoPE. `weight` has the queries' gains, then the keys'."""
+
+    def __init__(self, size: int, eps: float) -> None:
+        super().__init__()
+        self.weight, self.eps = nn.Parameter(torch.ones(2 * size)), eps
+
+    def forward(self, query: Tensor, key: Tensor) -> list[Tensor]:
+        each = zip((query, key), self.weight.chunk(2), strict=True)
+        return [functional.rms_norm(x, gain.shape, gain, self.eps) for x, gain in each]
+
+
+def rotated(
+    qkv: Tensor, heads: Heads, positions: Tensor | slice, qk_norm: QkNorm | None = None
+) -> tuple[Tensor, Tensor, Tensor]:
     """The query, key and value, each [..., rows, heads, size], after half-split (NeoX-style) RoPE."""
     cos, sin = cos_sin_cache(heads, qkv.device, qkv.dtype)[positions, None].chunk(2, -1)
 
@@ -30,6 +44,8 @@ def rotated(qkv: Tensor, heads: Heads, positions: Tensor | slice) -> tuple[Tenso
         return torch.cat([a * cos - b * sin, b * cos + a * sin], -1)
 
     query, key, value = split(qkv, heads)
+    if qk_norm:
+        query, key = qk_norm(query, key)
     return rotate(query), rotate(key), value
 
 
@@ -43,23 +59,28 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, causal: bool) -> Tensor:
 class RotaryAttention(nn.Module):
     """Attention over whole sequences, with no KV cache."""
 
-    def __init__(self, heads: Heads, causal: bool = True) -> None:
+    def __init__(self, heads: Heads, causal: bool = True, qk_norm: QkNorm | None = None) -> None:
         super().__init__()
-        self.heads, self.causal = heads, causal
+        self.heads, self.causal, self.qk_norm = heads, causal, qk_norm
 
     def forward(self, qkv: Tensor) -> Tensor:
-        return _attend(*rotated(qkv, self.heads, slice(qkv.shape[-2])), self.causal)
+        return _attend(*rotated(qkv, self.heads, slice(qkv.shape[-2]), self.qk_norm), self.causal)
 
 
 class StepwiseAttention(nn.Module):
     """Decoding of short sequences in lockstep, one row each. Position 0 starts new ones."""
 
-    def __init__(self, heads: Heads) -> None:
+    def __init__(self, heads: Heads, qk_norm: QkNorm | None = None) -> None:
         super().__init__()
-        self.heads = heads
+        self.heads, self.qk_norm = heads, qk_norm
         self._past: list[Tensor] = []
 
-    def forward(self, qkv: Tensor, at: int) -> Tensor:
+    def forward(self, qkv: Tensor, *at: int) -> Tensor:
+        """With several positions, `qkv` has all the sequences' rows for each in turn."""
+        steps = [self.step(rows, position) for rows, position in zip(qkv.chunk(len(at)), at, strict=True)]
+        return steps[0] if len(at) == 1 else torch.cat(steps)
+
+    def step(self, qkv: Tensor, at: int) -> Tensor:
         self._past[at:] = [qkv]
-        query, key, value = rotated(torch.stack(self._past, 1), self.heads, slice(at + 1))
+        query, key, value = rotated(torch.stack(self._past, 1), self.heads, slice(at + 1), self.qk_norm)
         return _attend(query[:, -1:], key, value, causal=False)[:, 0]

@@ -18,6 +18,7 @@ class Segment(NamedTuple):
     tokens: Array = np.zeros(0, np.int32)  # of the reading, if its family tokenises while it splits
     voice: str = ""  # the name that a <voice> tag gives, in place of the request's voice
     rate: float = 1.0  # from <prosody rate>; it multiplies the request's speed
+    language: str = ""  # from xml:lang, for a family that tells its model the language apart from the tokens
 
 
 def no_segments(text: str) -> InvalidArgumentError:

@@ -128,7 +128,7 @@ def sample_on_gpu(logits: Tensor, settings: Tensor, draws: Tensor, noise: Tensor
     assert logits.is_contiguous() and settings.stride(1) == 1
     rows, vocab = logits.shape
     output = logits.new_empty(rows, dtype=torch.int64)
-    tile, warps = (8192, 16) if vocab > 8192 else (512, 2)
+    tile, warps = (8192, 16) if vocab > 8192 else (2048, 8) if vocab >= 2048 else (512, 2)
     strides = settings.stride(0), draws.stride(0)
     _sample[(rows,)](
         logits, settings, draws, noise, output, *strides, len(noise) - vocab, vocab, tile, num_warps=warps

@@ -10,45 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tritone.families.mimo.checkpoint.config import Config, Stack
+from tritone.families.mimo.checkpoint.config import Config
 from tritone.nn.decoder import GroupDecoder
 from tritone.nn.layers import Layers
-
-
-class Block(nn.Module):
-    def __init__(self, stack: Stack, layers: Layers, attend: nn.Module, name: str) -> None:
-        super().__init__()
-        width, heads = stack.width, stack.heads
-        self.input_layernorm = layers.rms_norm_of_sum(width, stack.eps)
-        self.qkv_proj = layers.grouped_qkv(width, heads, f"{name}.qkv_proj")
-        self.attend = attend
-        self.o_proj = layers.row_parallel(heads.queries * heads.size, width, f"{name}.o_proj", bias=False)
-        self.post_attention_layernorm = layers.rms_norm_of_sum(width, stack.eps)
-        self.gate_up_proj = layers.gate_and_up(width, stack.inner, f"{name}.gate_up_proj")
-        self.gate = layers.gate()
-        self.down_proj = layers.row_parallel(stack.inner, width, f"{name}.down_proj", bias=False)
-
-    def forward(self, x: Tensor, residual: Tensor, *at: int) -> tuple[Tensor, Tensor]:
-        """The residual stream is `x + residual`. Each norm does that addition."""
-        x, residual = self.input_layernorm(x, residual)
-        x, residual = self.post_attention_layernorm(self.o_proj(self.attend(self.qkv_proj(x), *at)), residual)
-        return self.down_proj(self.gate(self.gate_up_proj(x))), residual
-
-
-class Qwen2(nn.Module):
-    def __init__(self, stack: Stack, layers: Layers, attention: Callable[[str], nn.Module]) -> None:
-        super().__init__()
-        self.layers = layers.stack(
-            stack.layers, lambda name: Block(stack, layers, attention(f"{name}.attend"), name), "layers"
-        )
-        self.norm = layers.rms_norm_of_sum(stack.width, stack.eps)
-
-    def forward(self, x: Tensor, *at: int) -> Tensor:
-        """May overwrite `x`."""
-        residual = torch.zeros_like(x)
-        for block in self.layers:
-            x, residual = block(x, residual, *at)
-        return self.norm(x, residual)[0]
+from tritone.nn.qwen import Qwen
 
 
 def code_rows(config: Config) -> int:
@@ -62,17 +27,17 @@ class Mimo(GroupDecoder):
         super().__init__(empty, config.group_size, config.channels, passes=decoder.heads.positions)
         self.delays, self.code_rows, local = config.delays, code_rows(config), layers.unsharded()
         self.embed_tokens = nn.Embedding(config.vocab, backbone.width)
-        self.model = Qwen2(backbone, layers, lambda name: layers.rotary_attention(backbone.heads, name))
+        self.model = Qwen(backbone, layers, lambda name: layers.rotary_attention(backbone.heads, name))
         self.lm_head = nn.Linear(backbone.width, config.vocab, bias=False)
 
         self.speech_embeddings = nn.Embedding(self.channels * self.code_rows, encoder.width)
-        self.input_local_transformer = Qwen2(
+        self.input_local_transformer = Qwen(
             encoder, local, lambda _: local.short_attention(encoder.heads, config.causal_encoder)
         )
         self.speech_group_downcast = nn.Linear(self.frames * encoder.width, backbone.width, bias=False)
 
         self.hidden_states_downcast = nn.Linear(backbone.width, decoder.width, bias=False)
-        self.local_transformer = Qwen2(decoder, local, lambda _: local.stepwise_attention(decoder.heads))
+        self.local_transformer = Qwen(decoder, local, lambda _: local.stepwise_attention(decoder.heads))
         self.code_head = nn.Linear(decoder.width, self.channels * self.code_rows)  # its bias masks codes
         self.speech_embeddings_to_local = (
             nn.Identity()

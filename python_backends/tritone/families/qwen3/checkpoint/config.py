@@ -119,6 +119,5 @@ def _stack(raw: dict[str, Any], positions: int) -> Stack:
             raise ValueError(f"{name} must be {value!r}")
     counts = raw["num_attention_heads"], raw["num_key_value_heads"]
     heads = Heads(*counts, raw["head_dim"], float(raw["rope_theta"]), positions)
-    return Stack(
-        raw["num_hidden_layers"], raw["hidden_size"], heads, raw["intermediate_size"], raw["rms_norm_eps"]
-    )
+    layers, width, inner = raw["num_hidden_layers"], raw["hidden_size"], raw["intermediate_size"]
+    return Stack(layers, width, heads, inner, raw["rms_norm_eps"], qkv_bias=False)
