@@ -21,6 +21,7 @@ class Source(NamedTuple):
 
     recordings: tuple[bytes, ...]  # audio files; empty if they were not read
     options: Mapping[str, int]  # the cloning options that the request gave
+    transcript: str = ""  # of all the recordings, if it was given
 
 
 class Record(NamedTuple):
@@ -62,13 +63,17 @@ def dump(record: Record) -> bytes:
     with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
         if record.source:
             header |= {"recordings": len(record.source.recordings), "options": dict(record.source.options)}
+            if record.source.transcript:
+                header["transcript"] = record.source.transcript
             for number, recording in enumerate(record.source.recordings):
                 archive.writestr(f"recordings/{number}", recording)
         archive.writestr(_HEADER, json.dumps(header))
         for folder, arrays in folders.items():
             for name, array in arrays.items():
                 with archive.open(f"{folder}{name}.npy", "w") as member:
-                    np.save(member, array, allow_pickle=False)
+                    np.save(
+                        member, array.astype(bytes) if array.dtype == object else array, allow_pickle=False
+                    )
     return data.getvalue()
 
 
@@ -83,7 +88,7 @@ def load(file: BinaryIO, recordings: bool) -> Record:
             if "recordings" in header:
                 numbers = range(header["recordings"] if recordings else 0)
                 files = tuple(archive.read(f"recordings/{number}") for number in numbers)
-                source = Source(files, dict(header["options"]))
+                source = Source(files, dict(header["options"]), str(header.get("transcript", "")))
             groups = (
                 {key: _arrays(archive, f"{group}/{key}") for key in header.get(group, ())}
                 for group in _GROUPS
@@ -100,10 +105,13 @@ def load(file: BinaryIO, recordings: bool) -> Record:
 
 
 def _arrays(archive: zipfile.ZipFile, folder: str) -> Tensors:
-    return {
+    arrays = {
         member.rpartition("/")[2].removesuffix(".npy"): np.load(
             io.BytesIO(archive.read(member)), allow_pickle=False
         )
         for member in archive.namelist()
         if member.endswith(".npy") and member.rpartition("/")[0] == folder
+    }
+    return {
+        name: array.astype(object) if array.dtype.kind == "S" else array for name, array in arrays.items()
     }

@@ -2,10 +2,11 @@
 
 from tritone.backends import live, speech
 from tritone.backends.instance import Instance
-from tritone.families.xtts import segments, voice
+from tritone.families.xtts import segments
 from tritone.families.xtts.stages import open_checkpoint
 from tritone.families.xtts.steps import Stages
 from tritone.serving.vocoder import LANES
+from tritone.voices.inputs import DEFAULT_VOICE
 
 
 class XttsModel(speech.SpeechModel):
@@ -20,7 +21,7 @@ class XttsModel(speech.SpeechModel):
             vocoder=self.stage("xtts_vocoder", LANES),
             latents=self.stage("xtts_latents", 1, needed=False),
             long_text=self.slow_stage("xtts_text", 4, segments.EMPTY),
-            long_cloning=self.slow_stage("xtts_conditioning", 8, voice.DEFAULT),
+            long_cloning=self.slow_stage("xtts_conditioning", 8, DEFAULT_VOICE),
         )
 
 

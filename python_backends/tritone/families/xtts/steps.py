@@ -24,6 +24,7 @@ from tritone.serving.steps import SpeechSteps
 from tritone.serving.timeline import Chunk
 from tritone.serving.word_times import ATTENTION
 from tritone.text.types import Segment
+from tritone.voices.inputs import DEFAULT_VOICE, cache_key, references
 from tritone.voices.store import Store
 
 _CACHED_VOICES = 256
@@ -81,15 +82,18 @@ class Steps(SpeechSteps):
 
     async def condition(self) -> None:
         if "reference_audio" in self.inputs:
-            voice.references(self.inputs)  # too much is refused before it is hashed and sent on
+            references(self.inputs)  # too much is refused before it is hashed and sent on
         self._voices[""] = await self._find(self.inputs)
         if self.word_timestamps:  # without heads, the pipeline estimates them
             self._heads = await self._stages.latents.heads(self._voices[""][0].gpt_cond_latent)
 
     async def _find(self, inputs: Tensors) -> tuple[Voice, Shared]:
         stages, name = self._stages, tensors.string(inputs, "voice")
-        key = voice.cache_key(inputs), name and stages.store.stamp(name)  # any server may have changed it
-        given = voice.DEFAULT | tensors.pick(inputs, voice.INPUTS)
+        key = (
+            cache_key(inputs, voice.INPUTS),
+            name and stages.store.stamp(name),
+        )  # any server may have changed it
+        given = DEFAULT_VOICE | tensors.pick(inputs, voice.INPUTS)
         return await stages.voices.get(key, lambda: stages.voice(given))
 
     def least_seconds(self, segment: Segment) -> float:

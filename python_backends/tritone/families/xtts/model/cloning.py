@@ -10,7 +10,8 @@ from tritone.families.xtts.checkpoint import Checkpoint
 from tritone.families.xtts.model import speaker
 from tritone.families.xtts.model.conditioning import Conditioner
 from tritone.families.xtts.model.speaker import SpeakerEncoder
-from tritone.families.xtts.reference import RATE, SHORTEST_SECONDS, name_of, read_reference
+from tritone.audio.reference import SHORTEST_SECONDS, name_of
+from tritone.families.xtts.reference import RATE, read_reference
 from tritone.families.xtts.voice import CloningOptions, Voice
 
 SPEAKER_RATE = 16000

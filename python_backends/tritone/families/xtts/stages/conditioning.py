@@ -22,6 +22,7 @@ from tritone.families.xtts.stages import open_checkpoint
 from tritone.families.xtts.voice import Voice
 from tritone.serving.abandonment import OpenCalls
 from tritone.serving.shared_cache import SharedCache
+from tritone.voices.inputs import cache_key, references
 from tritone.voices.store import Store
 
 _CACHED_VOICES = 256
@@ -83,8 +84,8 @@ class ConditioningModel(DeviceModel):
         return (await self._from_recordings(inputs))._asdict()
 
     async def _from_recordings(self, inputs: Tensors) -> Voice:
-        clone = partial(self._clone, voice.references(inputs), voice.cloning_options(inputs, self._config))
-        return await self._cloned.get(voice.cache_key(inputs), clone)
+        clone = partial(self._clone, references(inputs), voice.cloning_options(inputs, self._config))
+        return await self._cloned.get(cache_key(inputs, voice.INPUTS), clone)
 
     async def _clone(self, files: list[bytes], options: voice.CloningOptions) -> Voice:
         if self._cloning > self._queue_size:
