@@ -1,0 +1,3 @@
+from tritone.backends.optional import optional_model
+
+TritonPythonModel = optional_model("tritone.families.qwen3.stages.codec:CodecModel", checkpoint="qwen3_model")

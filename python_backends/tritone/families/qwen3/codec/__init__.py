@@ -1,0 +1,1 @@
+"""The speech tokenizer: recordings to frames of codes, and frames to samples."""
