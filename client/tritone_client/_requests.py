@@ -62,9 +62,7 @@ def _text_and_audio(turn: Turn) -> tuple[str | None, Any]:
 def _tensors(values: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     for name, value in values.items():
         if name == "voice" and isinstance(value, Voice):
-            latent = np.asarray(value.gpt_cond_latent)
-            yield "gpt_cond_latent", latent.reshape(-1, latent.shape[-1])
-            yield "speaker_embedding", np.ravel(value.speaker_embedding)
+            yield from _voice_tensors(value)
         elif name == "voice" and not isinstance(value, str | None):
             yield "reference_audio", value
         elif name == "pronunciations" and not isinstance(value, str | None):
@@ -73,6 +71,18 @@ def _tensors(values: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
             continue  # so that a model without this input still answers
         elif value is not None:
             yield name, value
+
+
+def _voice_tensors(voice: Voice) -> Iterator[tuple[str, Any]]:
+    if voice.preset is not None:
+        yield "voice", voice.preset
+        return
+    if (latent := np.asarray(voice.gpt_cond_latent)).shape[-1]:
+        yield "gpt_cond_latent", latent.reshape(-1, latent.shape[-1])
+    yield "speaker_embedding", np.ravel(voice.speaker_embedding)
+    if voice.reference_codes is not None:
+        yield "reference_codes", voice.reference_codes
+        yield "reference_text", voice.reference_text
 
 
 def _array(name: str, datatype: str, value: Any) -> np.ndarray:

@@ -39,8 +39,11 @@ def reply(response: Any) -> Reply:
 
 
 def voice(response: Any) -> Voice:
-    outputs = _arrays(response)
-    return Voice(outputs["gpt_cond_latent"], outputs["speaker_embedding"], *outputs.get("checkpoint", ()))
+    outputs, none = _arrays(response), np.zeros(0, np.float32)
+    latent, embedding = (outputs.get(name, none) for name in ("gpt_cond_latent", "speaker_embedding"))
+    [checkpoint], [transcript] = (outputs.get(name, [""]) for name in ("checkpoint", "reference_text"))
+    [preset] = outputs.get("preset", [None])
+    return Voice(latent, embedding, checkpoint, outputs.get("reference_codes"), transcript, preset)
 
 
 def voices(response: Any) -> list[VoiceInfo]:

@@ -103,9 +103,12 @@ Turn = str | Recording | tuple[str, Recording] | Reply  # a `str` is typed text,
 class Voice:
     """A voice computed earlier, by `clone` or by Coqui's `get_conditioning_latents`."""
 
-    gpt_cond_latent: NDArray[np.float32]
+    gpt_cond_latent: NDArray[np.float32]  # XTTS's; empty for Qwen3-TTS
     speaker_embedding: NDArray[np.float32]
     checkpoint: str = ""  # from `clone`: the fingerprint of the server's weights
+    reference_codes: NDArray[np.int32] | None = None  # Qwen3-TTS's, for a recording with its transcript
+    reference_text: str = ""
+    preset: str | None = None  # in place of all tensors, the name of a Qwen3-TTS speaker; "" is no voice
 
 
 @dataclass(frozen=True)
@@ -124,6 +127,7 @@ class CloningOptions(TypedDict, total=False):
     sound_norm_refs: bool
     trim_silence: bool
     level_loudness: bool
+    reference_text: str
 
 
 class _Scheduling(TypedDict, total=False):
@@ -161,6 +165,8 @@ class MimoOptions(_SharedOptions, total=False):
 
 class SpeechOptions(_XttsOptions, MimoOptions, total=False):
     """A `voice` that is a `str` is always a name. Give a file as a `Path`, or as its bytes."""
+
+    non_streaming_mode: bool
 
 
 class _SearchOptions(_Scheduling, total=False):
