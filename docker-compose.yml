@@ -2,6 +2,7 @@
 # docker compose --profile gpu --profile monitoring up   adds Prometheus, and Grafana on port 3000
 # COQUI_TOS_AGREED=1 accepts the licence of XTTS-v2 and serves it. Without it, the model is nano.
 # TRITONE_FAMILIES=xtts,bart also serves summaries, and xtts,mimo MiMo-Audio.
+# TRITONE_FAMILIES=qwen3 serves Qwen3-TTS, which allows commercial use.
 name: tritone
 
 x-server: &server
@@ -24,6 +25,8 @@ x-server: &server
     - TRITONE_MIMO_TOKENIZER
     - TRITONE_MIMO_VLLM
     - TRITONE_MODEL
+    - TRITONE_QWEN3_MODEL
+    - TRITONE_QWEN3_VLLM
     - TRITONE_VLLM
   ports: # open to this machine alone: the API key guards 8080, and nothing guards Triton's own three
     - 127.0.0.1:8000:8000

@@ -244,7 +244,7 @@ def test_openais_transcriptions_and_models(sdk, mimo):
     [
         ({"voice": "ada"}, 404, "voice"),
         ({"instructions": 3}, 400, "instructions"),
-        ({"pronunciations": "a = b"}, 400, "XTTS alone"),
+        ({"pronunciations": "a = b"}, 400, "XTTS and Qwen3-TTS alone"),
         ({"lookahead": -1}, 400, "lookahead"),
         ({"speed": 2}, 400, "speed"),
     ],

@@ -13,6 +13,10 @@ import tritonclient.grpc as triton_grpc
 from tritone.server.address import Address
 
 MIMO = {"mimo", "mimo_stream", "mimo_encoder", "mimo_llm", "mimo_vocoder"}
+QWEN3 = {
+    "qwen3",
+    *(f"qwen3_{name}" for name in ("stream", "live", "voices", "conditioning", "talker", "codec")),
+}
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ import pytest
 from google.protobuf import text_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 
-from support.serve import MIMO
+from support.serve import MIMO, QWEN3
 from tritone import families
 from tritone.cli import launch, main
 from tritone.core.liveness import MODELS_OFF
@@ -23,7 +23,7 @@ from tritone.server.plan import Plan
 STAGES = ("conditioning", "ensemble", "gpt", "latents", "live", "stream", "text", "vocoder", "voices")
 XTTS = {"xtts", *(f"xtts_{stage}" for stage in STAGES)}
 BART = {"bart", "bart_stream", "bart_generator"}
-MODELS = {"xtts": XTTS, "bart": BART, "xtts,bart": XTTS | BART | {"briefing"}, "mimo": MIMO}
+MODELS = {"xtts": XTTS, "bart": BART, "xtts,bart": XTTS | BART | {"briefing"}, "mimo": MIMO, "qwen3": QWEN3}
 EXPLICIT = "--model-control-mode=explicit"
 
 
@@ -116,7 +116,7 @@ def test_an_operators_repository_is_served_as_it_is_with_the_other_families_off(
     own = plan("xtts", own=copy, flags=flags)
     with own.repository() as folder:
         assert folder == copy
-    assert set(own.variables()[MODELS_OFF].split(",")) == BART | MIMO | {"briefing"}
+    assert set(own.variables()[MODELS_OFF].split(",")) == BART | MIMO | QWEN3 | {"briefing"}
 
 
 def test_an_operator_who_names_the_models_can_load_any():
@@ -166,7 +166,7 @@ def test_an_export_has_only_the_chosen_families(chosen, tmp_path, monkeypatch):
     monkeypatch.setenv("TRITONE_MIMO_TOKENIZER", "someone/codes")
     assert main(["export", str(tmp_path), "--gpu=1"]) == 0
     assert names(tmp_path) == MODELS[chosen]
-    for model in MODELS[chosen] - XTTS - MIMO:
+    for model in MODELS[chosen] - XTTS - MIMO - QWEN3:
         assert parameter(tmp_path / model, "bart_model") == "someone/summaries"
     for model in MODELS[chosen] & MIMO - {"mimo_llm"}:
         assert parameter(tmp_path / model, "mimo_tokenizer") == "someone/codes"

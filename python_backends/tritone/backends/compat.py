@@ -28,13 +28,15 @@ class Contract:
         self._overlap = int(overlap)
         self._voice = tensors.of_strings([instance.parameter("compat_voice")])
         self._language = tensors.of_strings([instance.parameter("compat_language", "auto")])
+        self._uses_transcript = instance.parameter("compat_transcript") == "true"
 
     def inputs(self, batched: Tensors) -> Tensors:
-        """The family's own. No family needs `reference_text`."""
+        """The family's own."""
         given = {name: array.reshape(-1) for name, array in batched.items()}
         own = {"text": given["target_text"], "language": self._language}
         if "reference_wav" in given:
             own["reference_audio"] = np.array([self._wav(given)], object)
+            own |= tensors.pick(given, ["reference_text"] * self._uses_transcript)
         else:
             own["voice"] = self._voice
         return own | {name: given[name] for name in given if name not in _THEIRS}

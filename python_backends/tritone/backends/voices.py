@@ -75,7 +75,8 @@ class VoiceStoreModel(EntryModel):
     async def _voice(self, inputs: Tensors, described: _Checkpoint) -> tuple[Tensors, Source | None]:
         """This checkpoint's tensors, and the recordings that are kept with them."""
         given, original = tensors.pick(inputs, self.INPUTS), tensors.string(inputs, "voice")
-        arrays = await self._cloning(given, self.TENSORS)
+        if not (arrays := await self._cloning(given, self.TENSORS)):
+            raise InvalidArgumentError(f"voice {quoted(original)} is a preset, which cannot be copied")
         if not tensors.flag(inputs, "keep_audio", True):
             return arrays, None
         if "reference_audio" in inputs:

@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 from tritone import families
@@ -12,7 +12,8 @@ from tritone.families.base import Family, Speech
 from tritone_client import InvalidArgument
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser, only: Container[str] | None = None) -> None:
+    """With a flag for each of the families' options, or `only` for these."""
     default, *others = families.speaking()
     launch.add_url_argument(parser)
     parser.set_defaults(usage_error=parser.error)
@@ -26,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for family in others:
         group = parser.add_argument_group(f"with --model {family.name}")
         for option in abilities(family).options:
-            if option.help and option.name not in added:
+            if option.help and option.name not in added and (only is None or option.name in only):
                 added.add(option.name)
                 form: dict[str, Any] = {"type": option.kind, "metavar": "TEXT" if option.kind is str else "N"}
                 form = {"action": argparse.BooleanOptionalAction} if option.kind is bool else form
@@ -69,7 +70,7 @@ def options(args: argparse.Namespace, family: Family) -> Any:
 
 
 def given(args: argparse.Namespace, names: Iterable[str]) -> Any:
-    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+    return {name: getattr(args, name) for name in names if getattr(args, name, None) is not None}
 
 
 def refuse(args: argparse.Namespace, names: Iterable[str], why: str) -> None:

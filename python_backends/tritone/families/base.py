@@ -13,6 +13,7 @@ from tritone.engine.types import EngineSpec
 
 # Each process that touches the GPU costs over 500 MB, as tritonserver itself does for a KIND_GPU instance.
 ON_CPU, ON_OWN_GPU = "kind: KIND_CPU count: 1", "kind: KIND_MODEL count: 1"
+OPENAI_MODELS = ("tts-1", "tts-1-hd", "gpt-4o-mini-tts")
 
 
 def shipped_repository() -> Path:
@@ -74,10 +75,13 @@ class Speech:
 
     stages: tuple[str, ...]  # the models that they call
     options: tuple[Option, ...] = ()
-    aliases: tuple[str, ...] = ()  # other names that the gateway lists for it
+    aliases: tuple[str, ...] = ()  # for the gateway to list; the first family with any takes unknown names
+    languages: tuple[str, ...] = ()  # codes for the gateway to list; without them it asks `<name>_text`
     cloning: bool = False  # from `reference_audio`
     named_voices: bool = False
     voice_store: bool = False  # `<name>_voices` stores voices, and `<name>_conditioning` gives one as tensors
+    coqui_latents: bool = False  # those tensors are the ones that Coqui's clients send
+    invents_voices: bool = False  # it speaks even with no voice given and none built in
     text_in_pieces: bool = False  # through `<name>_live`
     speed: bool = False
     pronunciations: bool = False
@@ -119,6 +123,7 @@ class Samples:
     stage_inputs: Callable[[Call, Tensors], Mapping[str, Tensors]]
     compare: Callable[[Call, Call, Tensors], list[Comparison]]  # the stages as served, with float32's
     compared: tuple[str, ...]  # the stages that `compare` calls in float32
+    dtype: str = "float16"  # theirs on a GPU
 
 
 @dataclass(frozen=True)

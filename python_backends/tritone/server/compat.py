@@ -15,8 +15,8 @@ input [
 ]
 output [{ name: "waveform" data_type: TYPE_FP32 dims: [-1] }]
 """
-# Those of the entry model's single-valued inputs that have no meaning here.
-_DROPPED = ("text", "task", "input_audio", "response_format", "word_timestamps")
+# Those of the entry model's single-valued inputs that have no meaning here, or are above already.
+_DROPPED = ("text", "task", "input_audio", "response_format", "word_timestamps", "reference_text")
 # No tensor states these. The clients go by the model's name.
 _DEFAULTS = {
     "compat_reference_rate": "16000",
@@ -40,4 +40,6 @@ def configuration(name: str, entry: ModelConfig) -> ModelConfig:
     config.input.extend(each for each in entry.input if each.dims == [1] and each.name not in _DROPPED)
     for key, value in (_DEFAULTS | _BY_NAME.get(name, {})).items():
         config.parameters[key].string_value = value
+    if any(each.name == "reference_text" for each in entry.input):
+        config.parameters["compat_transcript"].string_value = "true"
     return config

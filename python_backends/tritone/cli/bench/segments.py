@@ -6,7 +6,10 @@ from tritone.text import markup
 from tritone.text.split import cut
 
 _SHORT = re.compile(r"[A-Za-z ,.'?!-]{0,140}")  # within the limit of any language in this script
-_AS_WRITTEN = {"mimo": 400}  # families that spell nothing out, and the most characters in a segment
+_AS_WRITTEN = {
+    "mimo": 400,
+    "qwen3": 400,
+}  # families that spell nothing out, and the most characters in a segment
 
 
 def count(text: str, model: str, language: str) -> int:

@@ -44,10 +44,11 @@ def findings(
 def _repository(chosen: Collection[Family]) -> Iterator[Path]:
     """The models as `serve` has them, and float32 copies on the CPU, where none of the GPU's kernels run."""
     with assembled(families.folders(chosen)) as repository:
-        for stage in (stage for family in chosen if family.samples for stage in family.samples.compared):
+        samples = [family.samples for family in chosen if family.samples]
+        for stage, dtype in ((stage, each.dtype) for each in samples for stage in each.compared):
             config, exact = configs.read(served := repository / stage), repository / (_EXACT + stage)
             # Also without a GPU, since what half precision does to the weights is worth knowing beforehand.
-            config.parameters["dtype"].string_value = os.environ.get("TRITONE_DTYPE") or "float16"
+            config.parameters["dtype"].string_value = os.environ.get("TRITONE_DTYPE") or dtype
             configs.write(served, config, served)
             config.parameters["dtype"].string_value = "float32"
             configs.set_group(config, ON_CPU)

@@ -7,6 +7,7 @@ import json
 import math
 import os
 import random
+import sys
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
@@ -147,10 +148,7 @@ def _measure_load(args: argparse.Namespace, family: Family, work: workload.Workl
             work.voices.extend(asyncio.run(gateway.voices())[:_VOICES] or [""])
         elif needs_voices:
             with Client(url, prefix=args.prefix) as client:
-                work.voices.extend(
-                    client.clone(workload.synthetic_recording(seed), model=f"{family.name}_conditioning")
-                    for seed in range(_VOICES)
-                )
+                work.voices.extend(_synthetic_voices(client, family))
         alignment = _word_alignment(url, args.prefix, work) if args.word_timestamps else ""
         calls, client_cpu = load.run(gateway or Grpc(url, args.prefix), work, plan)
     figures = report.summarise(calls, args.seconds, client_cpu)
@@ -159,6 +157,15 @@ def _measure_load(args: argparse.Namespace, family: Family, work: workload.Workl
         print(f"word alignment: {alignment}")
         figures["word_alignment"] = alignment
     return dataclasses.asdict(plan) | ({"format": gateway.format} if gateway else {}) | figures
+
+
+def _synthetic_voices(client: Client, family: Family) -> list[str | Voice]:
+    recordings = map(workload.synthetic_recording, range(_VOICES))
+    try:
+        return [client.clone(recording, model=f"{family.name}_conditioning") for recording in recordings]
+    except InvalidArgument as error:  # some of a family's checkpoints may not clone
+        print(f"Using the default voice: {error}", file=sys.stderr)
+        return [""]
 
 
 def _word_alignment(url: str, prefix: str, work: workload.Workload) -> str:

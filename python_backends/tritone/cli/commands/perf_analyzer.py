@@ -17,11 +17,14 @@ from tritone_client import InvalidArgument
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     launch.add_server_arguments(parser)
+    for family in families.installed().values():
+        if not family.default:
+            launch.add_checkpoint_arguments(parser, family)
     parser.add_argument(
         "--target",
         metavar="MODEL",
         default=families.default().name,
-        help="an entry model, the ensemble, or one of XTTS's stages (%(default)s)",
+        help="an entry model, the ensemble, or a stage of XTTS or Qwen3-TTS (%(default)s)",
     )
     parser.add_argument("-f", "--file", type=Path, help="texts, one a line (16 built-in ones)")
     inputs.add_encoding_argument(parser)

@@ -83,7 +83,9 @@ def run(args: argparse.Namespace) -> int:
         return 0
     files = Delivery(args, text) if args.output else None
     options = _options(args, text.document) | speech_family.options(args, family)
-    casting = Casting(family, inputs.voices(args.voice), speech_family.given(args, _CLONING), options)
+    cloning = speech_family.given(args, [*_CLONING, "reference_text"])
+    options.pop("reference_text", None)  # the voice that is made from it carries it
+    casting = Casting(family, inputs.voices(args.voice), cloning, options)
     with contextlib.ExitStack() as stack:
         saved = stack.enter_context(_progress(args, files)) if files else None
         parts = (

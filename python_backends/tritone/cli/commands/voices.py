@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tritone import families
-from tritone.cli import launch
+from tritone.cli import launch, speech_family
 from tritone.voices import names
 from tritone_client.client import Client
 from tritone_client.errors import InvalidArgument
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         name = action.__name__.lstrip("_")
         parsers[name] = actions.add_parser(name, help=action.__doc__, description=action.__doc__)
         parsers[name].set_defaults(action=action)
-        launch.add_server_arguments(parsers[name])
+        speech_family.add_arguments(parsers[name], ["reference_text"] * (name == "add"))
     for name in ("add", "remove"):
         parsers[name].add_argument("name", metavar="NAME")
     parsers["add"].add_argument("files", type=Path, nargs="+", metavar="FILE")
@@ -50,6 +50,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    family = speech_family.choose(args)
+    if not speech_family.abilities(family).voice_store:
+        raise InvalidArgument(f"only {families.titles_with('voice_store')} store voices")
+    args.store, args.conditioning = f"{family.name}_voices", f"{family.name}_conditioning"
     return int(args.action(args) or 0)
 
 
@@ -70,7 +74,7 @@ def _add(args: argparse.Namespace) -> None:
 def _list(args: argparse.Namespace) -> None:
     """Print each voice's name and kind, with a tab between them."""
     with _client(args) as client:
-        for voice in client.voices():
+        for voice in client.voices(model=args.store):
             print(f"{voice.name}\t{voice.kind}")
 
 
@@ -79,7 +83,7 @@ def _remove(args: argparse.Namespace) -> None:
     launch.check_prefix(args)
     if args.url:
         with _client(args) as client:
-            client.remove_voice(args.name)
+            client.remove_voice(args.name, model=args.store)
     else:
         from tritone.voices.store import Store
 
@@ -116,7 +120,7 @@ def _import(args: argparse.Namespace) -> int:
 
 
 def _client(args: argparse.Namespace) -> contextlib.AbstractContextManager[Client]:
-    return launch.client(args, [f"{families.default().name}_{stage}" for stage in ("voices", "conditioning")])
+    return launch.client(args, [args.store, args.conditioning])
 
 
 def _store(client: Client, name: str, source: _Source, args: argparse.Namespace) -> None:
@@ -127,8 +131,10 @@ def _store(client: Client, name: str, source: _Source, args: argparse.Namespace)
             voice,
             replace=args.replace,
             keep_audio=args.keep_audio,
+            model=args.store,
             trim_silence=args.trim_silence,
             level_loudness=args.level_loudness,
+            **speech_family.given(args, ["reference_text"]),
         )
     except InvalidArgument as error:
         message = str(error).replace("replace it", "give --replace").replace("set trim_", "give --trim-")

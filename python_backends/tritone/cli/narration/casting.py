@@ -6,13 +6,14 @@ from typing import Any
 
 from tritone.cli import speech_family
 from tritone.cli.narration import speaker
+from tritone.cli.narration.messages import log
 from tritone.cli.narration.parts import Part
 from tritone.cli.narration.progress import Progress
 from tritone.cli.narration.speaker import Speaker
 from tritone.families.base import Family
 from tritone_client.client import Client
 from tritone_client.errors import InvalidArgument, NotFound, Unavailable
-from tritone_client.types import CloningOptions
+from tritone_client.types import CloningOptions, Voice
 
 
 class Casting:
@@ -27,7 +28,10 @@ class Casting:
         voice, speech = self._voice, self._speech
         if speech.cloning and not (voice or speech.named_voices or speech.voice_store) and len(parts) > 1:
             voice = speaker.own_voice(client, self._family.name, parts, self._options, progress)
-        return self._speaker(client, voice)
+        found = self._speaker(client, voice)
+        if isinstance(made := found.options["voice"], Voice) and made.preset == "" and len(parts) > 1:
+            log("This checkpoint has no voice of its own, so the voice may change between sentences.")
+        return found
 
     def of_rows(
         self, client: Client, parts: Iterable[Part], file: Path | None
@@ -49,7 +53,10 @@ class Casting:
 
     def _speaker(self, client: Client, voice: str | list[bytes]) -> Speaker:
         if self._speech.voice_store:
-            cloning = {} if isinstance(voice, str) and voice != self._voice else self._cloning
+            cloning = self._cloning.copy()
+            if voice != self._voice:  # a row's
+                cloning.pop("reference_text", None)
+                cloning = {} if isinstance(voice, str) else cloning
             return speaker.computed(client, self._family.name, voice, cloning)
         return speaker.as_given(client, self._family.name, voice)
 

@@ -25,8 +25,10 @@ def computed(client: Client, family: str, voice: str | list[bytes], cloning: Clo
     """The voice is computed once, so that it stays the same even if its name is given to another."""
     found = client.clone(voice, model=f"{family}_conditioning", **cloning)
     # A stored voice comes back the same to the bit. A GPU's clone of a recording may not.
-    latents = found.gpt_cond_latent.tobytes(), found.speaker_embedding.tobytes()
-    source = _hashes(list(latents) if isinstance(voice, str) else voice)
+    arrays = found.gpt_cond_latent, found.speaker_embedding, found.reference_codes
+    contents = [array.tobytes() for array in arrays if array is not None]
+    contents += [text.encode() for text in (found.reference_text, found.preset) if text]
+    source = _hashes(contents if isinstance(voice, str) else voice)
     return Speaker(
         {"model": family, "voice": found}, {"checkpoint": found.checkpoint, "voice": source, **cloning}
     )

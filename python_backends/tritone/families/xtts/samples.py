@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tritone.audio.compare import decibels
 from tritone.core import tensors
 from tritone.core.tensors import Tensors
 from tritone.families.base import Call, Comparison
@@ -33,8 +34,6 @@ def compare(served: Call, exact: Call, request: Tensors) -> list[Comparison]:
     forced, generated = inputs["xtts_latents"], inputs["xtts_vocoder"]
     latents = exact("xtts_latents", forced)["latents"]
     audio, expected = (call("xtts_vocoder", generated)["audio"] for call in (served, exact))
-    noise = np.square(audio - expected, dtype=float).sum()
-    decibels = np.inf if noise == 0 else 10 * np.log10(np.square(expected, dtype=float).sum() / noise)
     return [
         Comparison("xtts_gpt", "least cosine", _least_cosine(generated["latents"], latents), _LEAST_COSINE),
         Comparison(
@@ -43,7 +42,7 @@ def compare(served: Call, exact: Call, request: Tensors) -> list[Comparison]:
             _least_cosine(served("xtts_latents", forced)["latents"], latents),
             _LEAST_COSINE,
         ),
-        Comparison("xtts_vocoder", "SNR in dB", float(decibels), _LEAST_DECIBELS),
+        Comparison("xtts_vocoder", "SNR in dB", decibels(audio, expected), _LEAST_DECIBELS),
     ]
 
 

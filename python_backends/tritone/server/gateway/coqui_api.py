@@ -12,7 +12,7 @@ from pydantic import Field
 from tritone.audio.encode_stream import Encoding, wav_header
 from tritone.server.gateway import encoding, responses
 from tritone.server.gateway.fields import CoquiSampling
-from tritone.server.gateway.service import StoreDep
+from tritone.server.gateway.service import LatentsDep, StoreDep
 from tritone.text.languages import LIMITS
 from tritone_client import InvalidArgument, NotFound, Voice
 
@@ -38,12 +38,12 @@ class SpeechRequest(CoquiSampling):
 
 
 @router.post("/clone_speaker")
-async def clone_speaker(wav_file: UploadFile, store: StoreDep) -> Response:
+async def clone_speaker(wav_file: UploadFile, store: LatentsDep) -> Response:
     return Response(_json(await store.clone(await wav_file.read())), media_type="application/json")
 
 
 @router.post("/tts_stream")
-async def tts_stream(body: SpeechRequest, store: StoreDep) -> Response:
+async def tts_stream(body: SpeechRequest, store: LatentsDep) -> Response:
     how, options = Encoding("pcm"), body.sampling()
     options["voice"] = body.voice
     header = wav_header(how.rate, 0) if body.add_wav_header else b""
@@ -51,7 +51,7 @@ async def tts_stream(body: SpeechRequest, store: StoreDep) -> Response:
 
 
 @router.post("/tts")
-async def tts(body: SpeechRequest, store: StoreDep) -> Response:
+async def tts(body: SpeechRequest, store: LatentsDep) -> Response:
     options = body.sampling()
     options["voice"] = body.voice
     wav = await encoding.whole(
@@ -61,7 +61,7 @@ async def tts(body: SpeechRequest, store: StoreDep) -> Response:
 
 
 @router.get("/studio_speakers")
-async def studio_speakers(store: StoreDep) -> Response:
+async def studio_speakers(store: LatentsDep) -> Response:
     """Tens of megabytes, so they are written a voice at a time, between other requests' work."""
     entries = []
     for name in await store.names():
@@ -71,8 +71,8 @@ async def studio_speakers(store: StoreDep) -> Response:
 
 
 @router.get("/languages")
-async def languages() -> list[str]:
-    return ["zh-cn" if code == "zh" else code for code in LIMITS]
+async def languages(store: StoreDep) -> list[str]:
+    return ["zh-cn" if code == "zh" else code for code in store.speech.languages or LIMITS]
 
 
 def _json(voice: Voice) -> bytes:

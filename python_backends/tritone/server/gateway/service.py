@@ -63,7 +63,7 @@ class Service:
         return name
 
     def target(self, model: object = None) -> Target:
-        """Clients must send some model, so a name that is not known means the default family."""
+        """Clients must send some model, so a name that is not known means a family with aliases."""
         routes = self.routing.routes()
         route = routes[model if isinstance(model, str) and model in routes else self._family(model)]
         if route not in self._targets:
@@ -92,9 +92,8 @@ class Service:
             if model in family.entry_models:
                 self.require(family.name, f"the model {family.name}")
                 return family.name
-        default = families.default()
-        self.require(default.name, f"a model that is not a family's name means {default.title}, which")
-        return default.name
+        what = f"a model that is not a family's name means {families.default().title}, which"
+        return self.family_with("aliases", what)
 
 
 async def _service(connection: HTTPConnection) -> Service:
@@ -105,5 +104,13 @@ async def _store(connection: HTTPConnection) -> Target:
     return connection.app.state.service.store(connection.query_params.get("model"))
 
 
+async def _latents(connection: HTTPConnection) -> Target:
+    what = f"this route carries {families.titles_with('coqui_latents')}'s latents, and that family"
+    return connection.app.state.service.target_with(
+        "coqui_latents", what, connection.query_params.get("model")
+    )
+
+
 ServiceDep = Annotated[Service, Depends(_service)]
 StoreDep = Annotated[Target, Depends(_store)]
+LatentsDep = Annotated[Target, Depends(_latents)]

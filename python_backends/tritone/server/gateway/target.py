@@ -43,6 +43,8 @@ class Target:
         return await asyncio.shield(listing)
 
     async def languages(self) -> list[str]:
+        if self.speech.languages:
+            return list(self.speech.languages)
         try:
             return await self.client.languages(f"{self.family}_text")
         except (InvalidArgument, NotFound):  # an export of an earlier release does not say
@@ -73,6 +75,8 @@ class Target:
                 return name
             return ""
         built_in = [voice.name for voice in voices if voice.kind == "built-in"]
-        if not built_in or any(voice.name == name for voice in voices):
+        if any(voice.name == name for voice in voices):
             return name
+        if not built_in:
+            return "" if self.speech.invents_voices else name
         return built_in[OPENAI_VOICES.index(name) % len(built_in)]

@@ -7,6 +7,7 @@ from fastapi import APIRouter, File, Form, Request, UploadFile
 
 from tritone.server.gateway import access
 from tritone.server.gateway.service import ServiceDep, StoreDep
+from tritone_client import CloningOptions
 
 router = APIRouter(prefix="/v1")
 
@@ -31,19 +32,17 @@ async def add_voice(
     replace: Annotated[bool, Form()] = False,
     keep_audio: Annotated[bool, Form()] = True,
     enhance_speech: Annotated[bool, Form()] = False,
+    ref_text: Annotated[str, Form()] = "",
     model: Annotated[str, Form()] = "",
 ) -> dict[str, Any]:
     access.check_store(request, service.settings)
     store = service.store(model) if model else store
     files = [await sample.read() for sample in audio_sample]
+    options: CloningOptions = {"trim_silence": enhance_speech, "level_loudness": enhance_speech}
+    if ref_text and any(option.name == "reference_text" for option in store.speech.options):
+        options["reference_text"] = ref_text
     await store.client.add_voice(
-        name,
-        files,
-        replace=replace,
-        keep_audio=keep_audio,
-        model=f"{store.family}_voices",
-        trim_silence=enhance_speech,
-        level_loudness=enhance_speech,
+        name, files, replace=replace, keep_audio=keep_audio, model=f"{store.family}_voices", **options
     )
     service.store_changed()
     return {

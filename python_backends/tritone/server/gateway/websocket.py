@@ -27,6 +27,7 @@ _UNSUPPORTED = {
     "references": "ref_audio",
     "max_new_tokens": "max_tokens",
 }
+_HINTS = {"ref_text", "reference_text", "non_streaming_mode"}  # a family that lacks them loses nothing
 
 
 class _Config(SpeechFields):
@@ -34,12 +35,12 @@ class _Config(SpeechFields):
 
     def refuse_unsupported(self, speech: Speech) -> None:
         asked = {name: value for name, value in (self.model_extra or {}).items() if value}
-        if asked.get("task_type") == "VoiceDesign":
+        if asked.get("task_type") == "VoiceDesign" and not speech.invents_voices:
             raise InvalidArgument("task_type VoiceDesign is not supported: send voice or ref_audio")
         for name in asked.keys() & _UNSUPPORTED.keys():
             raise InvalidArgument(f"{name} is not supported: send {_UNSUPPORTED[name]}")
         for family in families.speaking():
-            for name in asked.keys() & _option_fields(family.speech) - _option_fields(speech):
+            for name in asked.keys() & _option_fields(family.speech) - _option_fields(speech) - _HINTS:
                 raise InvalidArgument(f"{name} is not supported by this model, but by {family.name}")
 
 

@@ -14,7 +14,7 @@ from tritone.backends.model import Request
 from tritone.core import tensors
 from tritone.core.errors import BusyError, InvalidArgumentError
 from tritone.core.tensors import Array, Tensors
-from tritone.families.qwen3 import voice
+from tritone.families.qwen3 import settings, voice
 from tritone.families.qwen3.checkpoint.codec_config import read_codec_config
 from tritone.families.qwen3.checkpoint.codec_weights import fingerprint
 from tritone.families.qwen3.checkpoint.config import BASE
@@ -65,12 +65,12 @@ class ConditioningModel(DeviceModel):
         if tensors.flag(inputs, "describe"):
             clones = np.array([self._config.kind == BASE])
             return outputs | {"builtin_voices": tensors.of_strings(self._config.speakers), "clones": clones}
-        if not voice.is_given(inputs):
-            return outputs
-        if self._config.kind != BASE:
-            raise InvalidArgumentError(
-                f"only a Base checkpoint of Qwen3-TTS clones and stores voices, and this one is {self._config.kind}"
-            )
+        config, name = self._config, tensors.string(inputs, "voice")
+        settings.refuse_cloning(
+            [each for each in ("reference_audio", *Voice._fields) if each in inputs], config
+        )
+        if config.kind != BASE or name.lower() in config.speakers or not voice.is_given(inputs):
+            return outputs | {"preset": tensors.of_strings([settings.preset(name, config)])}
         return outputs | await self._voice(inputs)
 
     async def _voice(self, inputs: Tensors) -> Tensors:
@@ -82,7 +82,7 @@ class ConditioningModel(DeviceModel):
             return await self._from_recordings(inputs)
         if bool(transcript) != ("reference_codes" in inputs):
             raise InvalidArgumentError(
-                "reference_text needs reference_audio or reference_codes, and reference_codes needs reference_text"
+                "reference_text needs reference_audio or reference_codes, and those codes need their text"
             )
         if name:
             return await self._stored.arrays(
