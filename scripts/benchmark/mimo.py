@@ -6,20 +6,14 @@ The reference loads while the server starts, and is measured while the server is
 import argparse
 import contextlib
 import dataclasses
-import json
-import os
-import signal
-import tempfile
-import time
-import traceback
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import tritonclient.grpc as triton_grpc
 from mimo_served import Served
 from mimo_stages import Stages
-from mimo_workload import Figures, Parts, prompt
+from mimo_workload import prompt
+from parts import Parts, Results, carry_out, device_of, parser_of
 
 from tritone import families
 from tritone.cli.bench.load import Load
@@ -32,38 +26,6 @@ from tritone.server.repository import loading
 from tritone_client import Client
 
 PARTS = ("first", "stream", "load", "plain", "stage", "whole", "live", "transcribe")
-_STOPPING_SECONDS = 5
-
-
-class Results:
-    """Prints and saves each part's figures as they come. A part that fails or overruns ends only itself."""
-
-    def __init__(self, file: Path, limit: float) -> None:
-        self._file, self._began, self._limit = file, time.monotonic(), limit
-        self.figures: dict[str, Figures] = {}
-        signal.signal(signal.SIGALRM, self._overrun)
-
-    @contextlib.contextmanager
-    def part(self, name: str, most_seconds: float = float("inf")) -> Iterator[Figures]:
-        figures = self.figures[name] = {}
-        try:
-            signal.setitimer(signal.ITIMER_REAL, max(min(most_seconds, self.left()), 0.01))
-            try:
-                yield figures
-            finally:
-                signal.setitimer(signal.ITIMER_REAL, 0)
-        except Exception as error:
-            traceback.print_exc(limit=-3)
-            figures["error"] = f"{type(error).__name__}: {error}"
-        rounded = json.loads(json.dumps(figures), parse_float=lambda x: round(float(x), 2))
-        print(f"{time.monotonic() - self._began:4.0f} s  {name}", json.dumps(rounded), flush=True)
-        self._file.write_text(json.dumps(self.figures, indent=2), encoding="utf-8")
-
-    def left(self) -> float:
-        return self._began + self._limit - time.monotonic()
-
-    def _overrun(self, *_: object) -> None:
-        raise RuntimeError("out of time")  # not TimeoutError, which waiting for a socket would swallow
 
 
 def write_weights(model: Path, size: str, device: str) -> None:
@@ -104,12 +66,7 @@ def served_parts(url: str, model: Path, args: argparse.Namespace, stack: context
 
 def run(args: argparse.Namespace, model: Path, results: Results, stack: contextlib.ExitStack) -> None:
     with results.part("weights") as figures:
-        import torch  # here, or each caller's process would load it too
-
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-        figures.update(
-            device=torch.cuda.get_device_name() if device == "cuda" else "CPU", cores=os.cpu_count()
-        )
+        device = device_of(figures)
         if not (model / "llm/model.safetensors.index.json").exists():  # which is written last
             write_weights(model, args.size, device)
     if "error" in figures:
@@ -135,31 +92,14 @@ def run(args: argparse.Namespace, model: Path, results: Results, stack: contextl
             served = list(served_parts(server.address.grpc_url, model, args, stack).items())
             parts = dict(served[:2]) | parts | dict(served[2:])
 
-    for name, measure in parts.items():
-        if name.split()[0] in args.only:
-            with results.part(name, args.warmup + args.seconds + 30) as figures:
-                figures.update(measure() if results.left() > 0 else {"error": "out of time"})
+    results.measure(parts, args)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path("results"))
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--model", type=Path, help="where to keep the random weights between runs")
-    parser.add_argument("--size", choices=("full", "small"), default="full")
-    parser.add_argument("--limit", type=float, default=240, help="seconds for the whole run")
+    parser = parser_of(__doc__, PARTS, warmup=7, seconds=15)
     parser.add_argument("--callers", type=int, nargs="+", default=[384], help="one load for each number")
     parser.add_argument("--streams", type=int, nargs="+", default=[300], help="each played in real time")
-    parser.add_argument("--processes", type=int, default=4, help="that the callers are spread over")
-    parser.add_argument("--warmup", type=float, default=7, help="seconds of a load before its window")
-    parser.add_argument("--seconds", type=float, default=15, help="the window in which a load counts")
-    parser.add_argument("--vllm", help="the engine's arguments, as JSON")
-    args = parser.parse_args()
-    args.out.mkdir(parents=True, exist_ok=True)
-    results = Results(args.out / "mimo.json", args.limit - _STOPPING_SECONDS)
-    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as stack:
-        run(args, (args.model or Path(scratch)).resolve(), results, stack)
-    return any(figures.get("error") or figures.get("errors") for figures in results.figures.values())
+    return carry_out(run, parser.parse_args(), "mimo")
 
 
 if __name__ == "__main__":

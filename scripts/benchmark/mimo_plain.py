@@ -4,16 +4,8 @@ import time
 from pathlib import Path
 
 import torch
-from mimo_workload import (
-    AUDIO_SAMPLING,
-    FRAMES_PER_SECOND,
-    RUN,
-    TEXT_SAMPLING,
-    Figures,
-    frames,
-    median_ms,
-    prompt,
-)
+from mimo_workload import AUDIO_SAMPLING, FRAMES_PER_SECOND, RUN, TEXT_SAMPLING, frames, prompt
+from parts import Figures, median_ms
 
 from references import mimo as reference
 from tritone.core.tensors import Array

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 import perf
-from mimo_workload import AUDIO_SAMPLING, FRAMES_PER_SECOND, RUN, TEXT_SAMPLING, Figures, frames, median_ms
+from mimo_workload import AUDIO_SAMPLING, FRAMES_PER_SECOND, RUN, TEXT_SAMPLING, frames
+from parts import Figures, median_ms
 
 from tritone.cli.bench.workload import synthetic_recording
 from tritone.core.tensors import Array

@@ -1,19 +1,13 @@
 """What both sides of the MiMo-Audio benchmark are asked for."""
 
 import statistics
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from tritone.cli.bench.workload import sentences
 from tritone.core.tensors import Array
 from tritone.families.mimo.checkpoint import Checkpoint
-
-Figures = dict[str, Any]
-Parts = dict[str, Callable[[], Figures]]  # a name's first word is what --only selects
 
 TEXTS = sentences()
 # The random model says 5 text tokens and 5 groups in turn, so 125 positions are about 10 s of speech.
@@ -37,14 +31,3 @@ def prompt(model: Path) -> Array:
 def frames(rows: Array) -> Array:
     """The codes of a reply."""
     return rows[rows[:, 1] >= 0, 1:].reshape(-1, 8)
-
-
-def median_ms(work: Callable[[], object], seconds: float = 0.3) -> float:
-    """After one call to warm up: of as many as fit in `seconds`, and at least one."""
-    work()
-    times = list[float]()
-    while sum(times) < seconds:
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return 1000 * statistics.median(times)

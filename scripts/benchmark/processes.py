@@ -21,6 +21,12 @@ _STOP_SECONDS, _PROBE_SECONDS = 10, 10
 _HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
+def total(url: str, names: str) -> int:
+    """The sum of the metrics there whose names and labels match a pattern."""
+    with _HTTP.open(url) as response:
+        return round(sum(map(float, re.findall(rf"(?m)^{names} (\S+)$", response.read().decode()))))
+
+
 class Server(NamedTuple):
     pid: int
     url: str  # of gRPC
@@ -28,9 +34,7 @@ class Server(NamedTuple):
     metrics: str
 
     def total(self, names: str) -> int:
-        """The sum of the metrics whose names and labels match a pattern."""
-        with _HTTP.open(self.metrics) as response:
-            return round(sum(map(float, re.findall(rf"(?m)^{names} (\S+)$", response.read().decode()))))
+        return total(self.metrics, names)
 
     def recoveries(self) -> int:
         """How often it has restarted, or loaded a model again."""

@@ -22,8 +22,8 @@ class Vocabulary:
     special: dict[str, int]  # by bare name, such as `empty`. They come after the fillers.
 
 
-def write(folder: Path, ordinary: int, special_names: Sequence[str]) -> Vocabulary:
-    """The special tokens follow the `ordinary` ones."""
+def write(folder: Path, ordinary: int, special_names: Sequence[str], texts: Sequence[str] = ()) -> Vocabulary:
+    """The special tokens follow the `ordinary` ones. If there is room, each word of `texts` is one token."""
     tokenizer = Tokenizer(models.BPE())
     tokenizer.normalizer = normalizers.NFC()
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
@@ -39,7 +39,7 @@ def write(folder: Path, ordinary: int, special_names: Sequence[str]) -> Vocabula
         show_progress=False,
     )
     sentences = files("tritone.cli.bench").joinpath("everyday.txt").read_text("utf-8")
-    tokenizer.train_from_iterator([sentences, *[_TURNS] * 5], trainer)
+    tokenizer.train_from_iterator([sentences, *[_TURNS] * 5, *texts], trainer)
 
     learnt = json.loads(tokenizer.to_str())["model"]
     fillers = range(len(learnt["vocab"]), ordinary)

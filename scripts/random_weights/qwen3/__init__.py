@@ -1,6 +1,6 @@
 """Qwen3-TTS checkpoints with random weights, in the published layout. They make noise, at the real cost."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -48,8 +48,17 @@ _GENERATION = {
 }
 
 
-def write(folder: Path, size: Size, kind: str = "base", device: str | torch.device = "cpu") -> None:
-    """The weights are drawn on `device`. Kinds differ only in their config and speaker encoder."""
+def write(
+    folder: Path,
+    size: Size,
+    kind: str = "base",
+    device: str | torch.device = "cpu",
+    texts: Sequence[str] = (),
+) -> None:
+    """The weights are drawn on `device`. Kinds differ only in their config and speaker encoder.
+
+    The tokenizer learns the words of `texts`.
+    """
     if kind not in KINDS:
         raise ValueError(f"the kind must be one of {', '.join(KINDS)}, not {kind!r}")
     folder.mkdir(parents=True, exist_ok=True)
@@ -60,7 +69,7 @@ def write(folder: Path, size: Size, kind: str = "base", device: str | torch.devi
         "tokenizer_type": size.codec["model_type"],
         "tts_model_size": size.name,
         "tts_model_type": kind,
-        **_write_tokenizer(folder, size.talker["text_vocab_size"]),
+        **_write_tokenizer(folder, size.talker["text_vocab_size"], texts),
         "talker_config": {**size.talker, **talker.voices(kind)},
     }
     init = Initializer(size.dtype, device)
@@ -81,9 +90,9 @@ def write_codec(folder: Path, size: Size, device: str | torch.device = "cpu") ->
     save(codec.draw(size.codec, Initializer(torch.float32, device)), folder / "model.safetensors")
 
 
-def _write_tokenizer(folder: Path, rows: int) -> dict[str, int]:
+def _write_tokenizer(folder: Path, rows: int, texts: Sequence[str]) -> dict[str, int]:
     """Returns the ids that config.json repeats."""
-    ids = vocabulary.write(folder, rows - len(_SPECIAL_TOKENS) - _UNUSED_ROWS, _SPECIAL_TOKENS).special
+    ids = vocabulary.write(folder, rows - len(_SPECIAL_TOKENS) - _UNUSED_ROWS, _SPECIAL_TOKENS, texts).special
     (folder / "tokenizer.json").unlink()  # the published folders have only vocab.json and merges.txt
     write_json(folder / "preprocessor_config.json", {"processor_class": "Qwen3TTSProcessor"})
     return {
