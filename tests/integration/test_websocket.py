@@ -18,7 +18,7 @@ SAME = 50
 @pytest.fixture
 def websocket(gateway):
     with connect(gateway.socket_url, proxy=None, max_queue=None) as websocket:
-        tell(websocket, "session.config", response_format="pcm", **FIXED)
+        tell(websocket, "session.config", response_format="pcm", ref_text="XTTS ignores it.", **FIXED)
         yield websocket
 
 

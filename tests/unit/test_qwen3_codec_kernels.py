@@ -15,6 +15,7 @@ from tritone.families.qwen3.codec.decoder import Decoder
 from tritone.families.qwen3.codec.renderer import Renderer
 from tritone.families.qwen3.codec.spans import Span
 from tritone.families.qwen3.kernels import codec as kernels
+from tritone.nn.graphs import Graphed
 from tritone.nn.heads import Heads, Stack
 
 
@@ -31,7 +32,9 @@ def tiny_decoder():
     return decoder
 
 
-def test_streams_through_the_kernels_equal_one_pass():
+def test_streams_through_the_kernels_equal_one_pass(monkeypatch):
+    if DEVICE.type == "cpu":  # rows are padded, as they are for a CUDA graph
+        monkeypatch.setattr(Graphed, "padded", lambda self, rows: -(-rows // 4) * 4)
     decoder = tiny_decoder()
     first, second = np.random.default_rng(0).integers(0, 10, (2, 19, 3), np.int32)
     renderer = Renderer(decoder, DEVICE, torch.float32, capacity=24, slots=4, operations=kernels)

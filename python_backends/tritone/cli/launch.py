@@ -30,9 +30,8 @@ def add_families_arguments(parser: argparse.ArgumentParser) -> None:
 
 def given_checkpoints(args: argparse.Namespace, family: Family) -> list[CheckpointOption]:
     """The family's checkpoint flags that are on the command line."""
-    return [
-        each for each in family.checkpoints if getattr(args, each.parameter) != os.environ.get(each.variable)
-    ]
+    taken = (each for each in family.checkpoints if each.parameter in args)
+    return [each for each in taken if getattr(args, each.parameter) != os.environ.get(each.variable)]
 
 
 def chosen_families(args: argparse.Namespace) -> tuple[Family, ...]:

@@ -12,9 +12,11 @@ from tritone.families.base import Family, Speech
 from tritone_client import InvalidArgument
 
 
-def add_arguments(parser: argparse.ArgumentParser, only: Container[str] | None = None) -> None:
-    """With a flag for each of the families' options, or `only` for these."""
-    default, *others = families.speaking()
+def add_arguments(
+    parser: argparse.ArgumentParser, ability: str = "stages", only: Container[str] | None = None
+) -> None:
+    """For the families that have this field of `Speech`, with a flag for each option, or `only` for these."""
+    default, *others = (family for family in families.speaking() if getattr(family.speech, ability))
     launch.add_url_argument(parser)
     parser.set_defaults(usage_error=parser.error)
     parser.add_argument(

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         name = action.__name__.lstrip("_")
         parsers[name] = actions.add_parser(name, help=action.__doc__, description=action.__doc__)
         parsers[name].set_defaults(action=action)
-        speech_family.add_arguments(parsers[name], ["reference_text"] * (name == "add"))
+        speech_family.add_arguments(parsers[name], "voice_store", ["reference_text"] * (name == "add"))
     for name in ("add", "remove"):
         parsers[name].add_argument("name", metavar="NAME")
     parsers["add"].add_argument("files", type=Path, nargs="+", metavar="FILE")

@@ -21,6 +21,8 @@ class SpeechRequest(CoquiSampling):
     async def options(self, store: Target) -> SpeechOptions:
         """That server's `ada.wav` is imported as `ada`."""
         options, name = self.sampling(), self.speaker_wav
+        if self.speed == 1:  # which a family without speeds can do too
+            del options["speed"]
         exact = not name.endswith(".wav") or name in await store.names()
         options["voice"] = name if exact else name.removesuffix(".wav")
         return options
