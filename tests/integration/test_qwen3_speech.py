@@ -8,8 +8,10 @@ from tritonclient.utils import InferenceServerException
 
 from support import GREEDY, eventually, idle, infer, joined, metric, snr
 from support.qwen3_modes import TEXT, VOICE
+from support.qwen3_server import HEADS
 from tritone.engine.types import State
-from tritone_client import Client, InvalidArgument, NotFound, TooLarge
+from tritone.serving.alignment import align
+from tritone_client import FLUSH, Client, InvalidArgument, NotFound, TooLarge
 
 RATE, SAMPLES_PER_FRAME = 24000, 1920
 EXACTLY = {"min_tokens": 5, "max_tokens": 5, "seed": 1}
@@ -32,8 +34,23 @@ def test_segments_play_in_order_with_their_pauses_and_words(client):
         ("Three 4.", 0.9, 1.3),
     ]
     assert [word.text for word in whole.words] == ["One", "two.", "Three", "4."]
-    assert 0.9 <= whole.words[2].start < whole.words[3].end <= 1.3
+    assert 0.9 <= whole.words[2].start <= whole.words[3].end <= 1.3
     assert snr(joined(client.stream(text, model="qwen3_stream", **EXACTLY)), whole.samples) >= 60
+
+
+def test_words_follow_the_talkers_attention_and_a_stream_gives_the_same(qwen3_server, client):
+    text, given = "a b c d e f", {"non_streaming_mode": True, "min_tokens": 14, "max_tokens": 14, "seed": 3}
+    whole = client.speak(text, model="qwen3", word_timestamps=True, **given)
+    assert whole.word_alignment == "attention" and [word.text for word in whole.words] == text.split()
+    made = infer(qwen3_server, "qwen3_talker", text=text, attention_heads=np.int32(HEADS), **given)
+    path = align(made["attention"].reshape(14, -1)) - 1
+    last = made["attention_widths"][0] - 3  # the text's last token
+    starts = [whole.words[0].start, whole.words[-1].start, whole.words[-1].end]
+    assert starts == pytest.approx(np.searchsorted(path, [0, last, last + 1]) * SAMPLES_PER_FRAME / RATE)
+    assert len({word.start for word in whole.words}) > 1
+    chunks = list(client.stream(text, model="qwen3_stream", word_timestamps=True, **given))
+    assert [word for chunk in chunks for word in chunk.words] == whole.words
+    assert snr(joined(chunks), whole.samples) >= 60
 
 
 def test_what_the_model_is_told_follows_the_markup_and_the_pronunciations(client):
@@ -71,6 +88,28 @@ def test_text_in_pieces_is_spoken_before_it_ends(client):
     assert [each.text for chunk in chunks for each in chunk.segments] == [first, "And then it left."]
     expected = client.speak(first, model="qwen3", **options).samples
     assert snr(joined(chunks)[: len(expected)], expected) >= 60
+
+
+def test_a_flush_speaks_an_unfinished_clause(client):
+    heard = threading.Event()
+
+    def writer():
+        yield from ("One moment", FLUSH)
+        assert heard.wait(60), "no audio came after the flush"
+        yield " please."
+
+    texts = []
+    for chunk in client.stream(writer(), model="qwen3_live", **EXACTLY):
+        heard.set()
+        texts += [each.text for each in chunk.segments]
+    assert texts == ["One moment", "please."]
+
+
+def test_a_listener_gets_several_chunks_and_is_counted(qwen3_server, client):
+    before = metric(qwen3_server, "audio_seconds_total")
+    chunks = list(client.stream(TEXT, model="qwen3_stream", **EXACTLY | {"min_tokens": 15, "max_tokens": 15}))
+    assert len(chunks) > 1 and len(joined(chunks)) == 15 * SAMPLES_PER_FRAME
+    eventually(lambda: metric(qwen3_server, "audio_seconds_total") - before == pytest.approx(1.2), 5)
 
 
 def test_speech_stops_by_itself_but_not_before_min_tokens(qwen3_server):
@@ -132,6 +171,8 @@ def test_a_bad_request_is_told_why(qwen3_server, given, error, words):
         ({"reference_codes": np.zeros((2, 16), np.int32)}, "must come together"),
         ({"reference_codes": np.zeros((2, 8), np.int32), "reference_text": "So."}, "frames of 16 codes"),
         ({"reference_codes": np.full((2, 16), 2048, np.int32), "reference_text": "So."}, "from 0 to 2047"),
+        ({"text": "Hi."}, "either text or text_tokens"),
+        ({"attention_heads": np.int32([[99, 0]])}, "attention_heads takes at most 8 rows"),
         ({"voice": "ryan"}, "not a preset of this checkpoint, which has none"),
     ],
 )

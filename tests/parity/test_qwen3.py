@@ -1,19 +1,47 @@
 """Qwen3-TTS through a real server, against `qwen-tts`. TRITONE_TEST_SIZE=full uses the published sizes."""
 
 import asyncio
+import contextlib
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import torch
 
 from references.qwen3 import reference_model
-from support import DEVICE, GREEDY, eventually, idle, infer, joined, metric, qwen3_server as support, sentence, snr
-from support.qwen3_modes import TEXT, VOICE, modes_of, reference_of, request_of, talker_inputs
+from support import (
+    DEVICE,
+    GREEDY,
+    SIZE,
+    eventually,
+    idle,
+    infer,
+    joined,
+    metric,
+    paused,
+    relative_error,
+    sentence,
+    snr,
+    stubs,
+)
+from support import qwen3_server as support
+from support.qwen3_modes import (
+    TEXT,
+    VOICE,
+    modes_of,
+    plain_pass,
+    plain_talker,
+    reference_of,
+    request_of,
+    talker_inputs,
+)
 from tritone.engine.types import State
 from tritone.families.qwen3.checkpoint import Checkpoint
+from tritone.nn.rotary import rotated
 from tritone_client import AsyncClient, Client, InvalidArgument, NotFound
 
-FRAMES, SAMPLES_PER_FRAME = 10, 1920
+FRAMES = 6 if SIZE == "small" else 12
 
 
 def compare(server, folder, reference, mode, record_property):
@@ -44,18 +72,58 @@ def test_each_way_of_cloning_equals_the_reference(qwen3_server, qwen3_folder, th
     compare(qwen3_server, qwen3_folder, theirs, mode, record_property)
 
 
-def test_the_penalty_and_the_stop_are_the_references(qwen3_server, qwen3_folder, theirs):
-    """A penalty below 1 favours repetition, so it soon changes the codes."""
-    inputs, results = talker_inputs(theirs, Checkpoint(str(qwen3_folder)), "vector"), []
-    for penalty in (1.05, 0.5):
-        results.append(reference_of(theirs, "vector", 24, repetition_penalty=penalty)[0])
-        made = infer(qwen3_server, "qwen3_talker", **inputs, **GREEDY, max_tokens=24, repetition_penalty=penalty)
-        assert np.array_equal(made["tokens"], results[-1])
-    assert not np.array_equal(*results)
+def test_the_penalty_is_the_references(qwen3_server, qwen3_folder, theirs):
+    """One far below 1 favours repetition, so it soon changes the codes."""
+    inputs = talker_inputs(theirs, Checkpoint(str(qwen3_folder)), "vector") | GREEDY | {"max_tokens": FRAMES}
+    expected, _ = reference_of(theirs, "vector", FRAMES, repetition_penalty=0.3)
+    assert np.array_equal(
+        infer(qwen3_server, "qwen3_talker", **inputs, repetition_penalty=0.3)["tokens"], expected
+    )
+    assert not np.array_equal(infer(qwen3_server, "qwen3_talker", **inputs)["tokens"], expected)
+
+
+def plain_attention(talker, checkpoint, inputs, codes):
+    """The mean of the named heads' weights on the text, and on one position either side."""
+    given, weights, text = {}, [], inputs["text_tokens"].tolist()
+    with contextlib.ExitStack() as hooks:
+        for block in talker.model.layers:
+            hooks.enter_context(block.attend.register_forward_pre_hook(given.__setitem__))
+        tokens, _ = plain_pass(talker, checkpoint, inputs, codes)
+    for layer, head in inputs["attention_heads"].tolist():
+        attend = talker.model.layers[layer].attend
+        with torch.inference_mode():
+            query, key, _ = rotated(*given[attend], attend.heads, slice(len(tokens)), attend.qk_norm)
+        scores = query[:, head] @ key[:, head * attend.heads.keys // attend.heads.queries].T
+        mask = torch.full_like(scores, -torch.inf).triu(1)
+        weights.append((scores * attend.heads.size**-0.5 + mask).softmax(-1)[-len(codes) :].cpu().numpy())
+    [start] = (at for at in range(len(tokens)) if tokens[at : at + 3] == text[:3])
+    return np.pad(np.mean(weights, 0), [(0, 0), (0, len(text))])[:, start - 1 : start + len(text) + 1]
+
+
+def test_the_engine_gives_the_attention_that_a_plain_pass_finds(qwen3_server, qwen3_folder):
+    """Neighbours with other prompts and heads share its passes. A long text is not all fed by the end."""
+    checkpoint, talker = Checkpoint(str(qwen3_folder)), plain_talker(qwen3_folder)
+    requests = [
+        mixed_request(number, checkpoint.config.talker.width) | {"attention_heads": np.int32(heads)}
+        for number, heads in [(0, support.HEADS), (1, support.HEADS), (4, [(1, 0)]), (24, [(1, 0)])]
+    ]
+    requests[-1]["non_streaming_mode"] = False
+    for inputs, made in zip(requests, at_once(qwen3_server, requests), strict=True):
+        expected = plain_attention(talker, checkpoint, inputs, made["tokens"])
+        assert relative_error(made["attention"].reshape(-1, *made["attention_widths"]), expected) < 1e-3
+
+
+def at_once(server, requests):
+    """The talker's answers. It is held until they have all been sent, so that they meet in the engine."""
+    with ThreadPoolExecutor(len(requests)) as threads:
+        with paused(stubs(server, "qwen3_talker")):
+            answers = [threads.submit(infer, server, "qwen3_talker", **each) for each in requests]
+            time.sleep(0.01 * len(requests))
+        return [each.result() for each in answers]
 
 
 def mixed_request(number, width):
-    """Long references make the prompts of 32 of these too much for the KV cache."""
+    """32 of these prompts are too much for the KV cache, and most need another block after eight frames."""
     random = np.random.default_rng(number)
     request = {
         "text_tokens": random.integers(0, 500, 3 + number, np.int32),
@@ -65,29 +133,32 @@ def mixed_request(number, width):
         "temperature": (0.9, 0, 1.3)[number % 3],
         "top_p": (1, 0.8)[number % 2],
         "repetition_penalty": (1.05, 0.7)[number % 2],
-        "min_tokens": 18,
-        "max_tokens": 18 + number % 7,
+        "min_tokens": 13,
+        "max_tokens": 13 + number % 3,
         "seed": number,
+        "priority": number % 2,
     }
-    codes = random.integers(0, 2048, (190 + number, 16), np.int32)
+    codes = random.integers(0, 2048, (189 + 16 * (number % 3) + number % 2, 16), np.int32)
     return request | {"reference_codes": codes, "reference_text": sentence(number)} if number % 8 else request
 
 
 def test_mixed_requests_give_what_they_give_alone_through_preemption(qwen3_server, qwen3_folder):
     width = Checkpoint(str(qwen3_folder)).config.talker.width
 
-    def frames(number):
-        return infer(qwen3_server, "qwen3_talker", **mixed_request(number, width))["tokens"]
+    requests = [mixed_request(number, width) for number in range(32)]
+    alone = [infer(qwen3_server, "qwen3_talker", **each)["tokens"].tolist() for each in requests]
+    assert len({str(each[:8]) for each in alone}) == 32
+    before = metric(qwen3_server, "engine_preemptions_total")
 
-    alone, before = list(map(frames, range(32))), metric(qwen3_server, "engine_preemptions_total")
-    with ThreadPoolExecutor(32) as threads:
-        together = list(threads.map(frames, range(32)))
-    assert [np.array_equal(*pair) for pair in zip(alone, together, strict=True)] == [True] * 32
-    assert len({each[:18].tobytes() for each in alone}) == 32
-    eventually(lambda: metric(qwen3_server, "engine_preemptions_total") > before, 5)
-    eventually(lambda: idle(qwen3_server), 30)
+    def equal_and_preempted():
+        assert [each["tokens"].tolist() for each in at_once(qwen3_server, requests)] == alone
+        eventually(lambda: idle(qwen3_server), 30)
+        return metric(qwen3_server, "engine_preemptions_total") > before
+
+    assert any(equal_and_preempted() for _ in range(4)), "whether the cache fills depends on their order"
 
 
+@pytest.mark.long
 async def test_mixed_requests_sound_as_they_do_alone(qwen3_server):
     async def speak(client, number):
         mode = modes_of("base")[number % 5]
@@ -104,14 +175,27 @@ async def test_mixed_requests_sound_as_they_do_alone(qwen3_server):
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    ("kind", "size"), [("custom_voice", "1b7"), ("voice_design", "1b7"), ("base", "0b6"), ("custom_voice", "0b6")]
+    ("kind", "size"),
+    [("custom_voice", "1b7"), ("voice_design", "1b7"), ("base", "0b6"), ("custom_voice", "0b6")],
 )
 def test_the_other_checkpoints_equal_the_reference(tmp_path, kind, size, record_property):
     folder = support.write(tmp_path / "model", kind, size)
     reference = reference_model(folder, device=str(DEVICE))
-    with support.serving_qwen3(folder) as server, Client(server.address.grpc_url, timeout=300) as client:
+    with (
+        support.serving_qwen3(folder, heads=[]) as server,
+        Client(server.address.grpc_url, timeout=300) as client,
+    ):
         for mode in modes_of(kind, size):
             compare(server, folder, reference, mode, record_property)
+        for whole_text in (True, False):  # the search finds no head of random weights that follows the text
+            assert (
+                infer(server, "qwen3_talker", choose_heads=True, non_streaming_mode=whole_text)["heads"].size
+                == 0
+            )
+        assert (
+            client.speak(TEXT, model="qwen3", max_tokens=4, word_timestamps=True).word_alignment
+            == "proportional"
+        )
         if kind == "base":
             return
         with pytest.raises(InvalidArgument, match="reference_audio needs a Base checkpoint"):

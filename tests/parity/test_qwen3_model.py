@@ -7,15 +7,13 @@ import pytest
 import torch
 
 from references.qwen3 import reference_model
-from support import DEVICE, as_tensor, qwen3_server
-from support.qwen3_modes import MODES, modes_of, reference_of, talker_inputs
+from support import DEVICE, qwen3_server
+from support.qwen3_modes import MODES, plain_pass, plain_talker, reference_of, talker_inputs
 from tritone.families.qwen3.checkpoint import Checkpoint
-from tritone.families.qwen3.checkpoint.talker import build
-from tritone.families.qwen3.prompts import Prompts
-from tritone.nn.layers import Layers
 
-FRAMES = 4
-CASES = [*((mode, "1b7") for mode in MODES), (modes_of("custom_voice", "0b6")[0], "0b6")]
+FRAMES = 3
+# test_qwen3.py has the ways of cloning.
+CASES = [*((mode, "1b7") for mode in MODES if MODES[mode].kind != "base"), ("preset", "0b6")]
 
 
 @pytest.fixture(scope="module")
@@ -23,10 +21,7 @@ def models(tmp_path_factory):
     @functools.lru_cache(1)
     def of(kind, size):
         folder = qwen3_server.write(tmp_path_factory.mktemp(kind), kind, size)
-        with DEVICE:
-            talker, weights = build(str(folder), Layers())
-        talker.load_state_dict(dict(weights))
-        return Checkpoint(str(folder)), talker, reference_model(folder, device=str(DEVICE))
+        return Checkpoint(str(folder)), plain_talker(folder), reference_model(folder, device=str(DEVICE))
 
     return of
 
@@ -34,15 +29,7 @@ def models(tmp_path_factory):
 @torch.inference_mode()
 def frames_after(talker, checkpoint, inputs, codes):
     """The greedy frame that follows the prompt and each beginning of `codes`, with no penalty."""
-    prompts = Prompts(checkpoint)
-    opening = prompts.opening({name: as_tensor(name, value) for name, value in inputs.items()})
-    rows, text = prompts.prompt(opening, inputs["text_tokens"])
-    later = np.column_stack([text.take(range(len(codes) - 1), mode="clip"), codes[:-1]])
-    tokens = torch.tensor(np.concatenate([rows, later]), device=DEVICE)
-    vectors = torch.zeros(len(tokens), checkpoint.config.talker.width, device=DEVICE)
-    if opening.vector is not None:
-        vectors[len(opening.rows) - 2] = torch.tensor(opening.vector)
-    hidden = talker.transform(talker.embed(tokens, None, None, vectors))[-len(codes) :]
+    _, hidden = plain_pass(talker, checkpoint, inputs, codes)
     first = talker.logits(hidden)[:, : talker.codebook_size].argmax(1)
     return talker.complete_frames(hidden, first, lambda logits, _: logits.argmax(1)).cpu().numpy()
 

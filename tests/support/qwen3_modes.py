@@ -5,9 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 import soundfile
+import torch
 
 from references.qwen3 import reference_speech
-from support import recording
+from support import DEVICE, as_tensor, recording
+from tritone.families.qwen3.checkpoint.talker import build
+from tritone.families.qwen3.prompts import Prompts
+from tritone.nn.layers import Layers
 
 TEXT = "The quiet harbour, at 7."
 VOICE = recording(1.5, rate=24000)
@@ -57,7 +61,12 @@ def reference_of(reference, mode, frames, **settings):
     given["language"] = _LANGUAGES[given.get("language", "auto")]
     if given.pop("reference_audio", None):
         given |= {"ref_audio": _SAMPLES, "x_vector_only_mode": "ref_text" not in given}
-    return reference_speech(reference, given.pop("text"), frames, **given, **settings)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # more only slow a small model down
+    try:
+        return reference_speech(reference, given.pop("text"), frames, **given, **settings)
+    finally:
+        torch.set_num_threads(threads)
 
 
 def talker_inputs(reference, checkpoint, mode):
@@ -70,3 +79,24 @@ def talker_inputs(reference, checkpoint, mode):
         if "reference_text" in inputs:
             inputs["reference_codes"] = voice.ref_code.cpu().numpy().astype(np.int32)
     return inputs
+
+
+def plain_talker(folder):
+    with DEVICE:
+        talker, weights = build(str(folder), Layers())
+    talker.load_state_dict(dict(weights))
+    return talker
+
+
+@torch.inference_mode()
+def plain_pass(talker, checkpoint, inputs, codes):
+    """Each position's text token, and the hidden state behind each frame of `codes`, with no KV cache."""
+    prompts = Prompts(checkpoint)
+    opening = prompts.opening({name: as_tensor(name, value) for name, value in inputs.items()})
+    rows, text, _ = prompts.prompt(opening, inputs["text_tokens"])
+    later = np.column_stack([text.take(range(len(codes) - 1), mode="clip"), codes[:-1]])
+    tokens = torch.tensor(np.concatenate([rows, later]), device=DEVICE)
+    vectors = torch.zeros(len(tokens), checkpoint.config.talker.width, device=DEVICE)
+    if opening.vector is not None:
+        vectors[len(opening.rows) - 2] = torch.tensor(opening.vector)
+    return tokens[:, 0].tolist(), talker.transform(talker.embed(tokens, None, None, vectors))[-len(codes) :]

@@ -8,14 +8,15 @@ import torch
 
 from support import DEVICE
 from tritone.core.errors import UnavailableError
-from tritone.families.xtts import alignment_heads, word_times
-from tritone.families.xtts.alignment import LOOKAHEAD, align
+from tritone.families.xtts import alignment_heads
 from tritone.families.xtts.checkpoint import Checkpoint
 from tritone.families.xtts.checkpoint.builtin_voices import builtin_voices
 from tritone.families.xtts.frames import SAMPLES_PER_FRAME, Grid
 from tritone.families.xtts.model.latents import LatentExtractor
 from tritone.families.xtts.prompts import Prompts
-from tritone.families.xtts.word_times import HeadsClient, WordTimer
+from tritone.serving import head_choice, word_timer
+from tritone.serving.alignment import LOOKAHEAD, align
+from tritone.serving.word_timer import HeadsClient, WordTimer
 
 PATH = np.repeat([1, 2, 3, 5, 6, 7, 8, 9, 11], [2, 3, 1, 4, 2, 2, 1, 3, 2])
 DIAGONAL = np.eye(12, dtype=np.float32)[PATH]
@@ -54,8 +55,8 @@ def test_only_heads_that_follow_the_whole_text_are_chosen():
     resting, even = np.eye(12)[[0] * 20], np.full((20, 12), 1 / 12)
     attention = np.stack([resting, DIAGONAL * 0.85, even, DIAGONAL[::-1], DIAGONAL * 0.9, DIAGONAL / 2])
     heads = [(0, head) for head in range(6)]
-    assert alignment_heads.choose(heads, [attention]) == [(0, 4), (0, 1)]
-    assert alignment_heads.choose(heads, [attention[[0, 2]]]) == []
+    assert head_choice.choose(heads, [attention]) == [(0, 4), (0, 1)]
+    assert head_choice.choose(heads, [attention[[0, 2]]]) == []
 
 
 def test_the_choice_is_kept_for_its_checkpoint_alone(nano, checkpoint, tmp_path, monkeypatch):
@@ -101,18 +102,22 @@ def test_the_search_sees_the_attention_that_the_model_used(nano, voices, dtype, 
     assert expected.max() > 0.5 and abs(expected - [attention[head] for head in HEADS]).max() < tolerance
 
 
+def pace(grid):
+    return grid.frames_per_token, SAMPLES_PER_FRAME, 24_000
+
+
 @pytest.mark.parametrize("speed", [0.25, 1, 1.7])
 def test_each_word_comes_once_with_the_audio_in_which_it_ends(nano, speed):
     [segment], grid = nano.tokenizer.segments("Pay $2, é 👍 now.", "en"), Grid(nano.config, speed)
     spelling = nano.tokenizer.spelling(segment.tokens)
     assert "".join(spelling) == "pay two dollars, e now." and len(spelling) == 24
     path = np.repeat(np.arange(24), 2)  # a letter takes two tokens, and the language's tag comes first
-    whole = WordTimer(segment, spelling, grid, 24_000).take(path, grid.frames(48), True)
+    whole = WordTimer(segment, spelling, *pace(grid)).take(path, grid.frames(48), True)
     assert [word.text for word in whole] == ["Pay", "$2,", "é", "👍", "now."]
     letters = np.array([word[1:] for word in whole]) * speed * 22050 / 1024 / 2 - 1
     assert letters.round(2).tolist() == [[0, 3], [4, 15], [17, 18], [18, 18], [19, 22]]
 
-    timer, streamed, sent = WordTimer(segment, spelling, grid, 24_000), [], 0
+    timer, streamed, sent = WordTimer(segment, spelling, *pace(grid)), [], 0
     for tokens in range(LOOKAHEAD + 1, 49):
         stop = grid.frames(48) if tokens == 48 else timer.settled_frames(tokens)
         words = timer.take(path[:tokens], stop, tokens == 48)
@@ -123,14 +128,14 @@ def test_each_word_comes_once_with_the_audio_in_which_it_ends(nano, speed):
 
 def test_words_that_were_cut_off_have_no_length(nano):
     [segment], grid = nano.tokenizer.segments("One two three", "en"), Grid(nano.config, 1)
-    timer = WordTimer(segment, nano.tokenizer.spelling(segment.tokens), grid, 24_000)
+    timer = WordTimer(segment, nano.tokenizer.spelling(segment.tokens), *pace(grid))
     _, two, three = timer.take(np.arange(7), grid.frames(7), True)
     assert two.start < two.end == three.start == three.end == grid.frames(7) * SAMPLES_PER_FRAME / 24_000
 
 
-async def test_heads_are_asked_for_once_and_a_failure_is_told_once(voices, capsys, monkeypatch):
+async def test_heads_are_asked_for_once_and_a_failure_is_told_once(capsys, monkeypatch):
     answers, clock = [UnavailableError("xtts_latents did not answer")] * 2 + [[[3, 1]], []], [0]
-    monkeypatch.setattr(word_times, "time", types.SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr(word_timer, "time", types.SimpleNamespace(monotonic=lambda: clock[0]))
 
     async def stage(inputs, outputs):
         if isinstance(answer := answers.pop(0), Exception):
@@ -138,8 +143,8 @@ async def test_heads_are_asked_for_once_and_a_failure_is_told_once(voices, capsy
         return {"heads": np.int32(answer)}
 
     client = HeadsClient(stage)
-    assert [await client.heads(voices[0]) for _ in range(2)] == [None, None]
+    assert [await client.heads({}) for _ in range(2)] == [None, None]
     assert capsys.readouterr().err.count("proportional: xtts_latents did not answer") == 1
-    assert [(await client.heads(voices[0])).tolist() for _ in range(2)] == [[[3, 1]]] * 2
+    assert [(await client.heads({})).tolist() for _ in range(2)] == [[[3, 1]]] * 2
     clock[0] = 60
-    assert await client.heads(voices[0]) is None and "no attention head" in capsys.readouterr().err
+    assert await client.heads({}) is None and "no attention head" in capsys.readouterr().err

@@ -35,7 +35,9 @@ class Joined(Mapping[str, Tensor]):
         return len(self._parts)
 
 
-def join(stored: Weights, model: nn.Module, names: Callable[[str], list[str]], unused: re.Pattern[str]) -> Joined:
+def join(
+    stored: Weights, model: nn.Module, names: Callable[[str], list[str]], unused: re.Pattern[str]
+) -> Joined:
     """The weights of `model`, checked against its shapes. `names` gives the stored parts of each.
 
     Any other stored tensor is an error, unless it matches `unused`.

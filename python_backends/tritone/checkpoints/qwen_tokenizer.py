@@ -1,5 +1,6 @@
 """Qwen2's text tokenizer."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -49,6 +50,11 @@ class QwenTokenizer:
         if len(text) > _LONG_TEXT:  # `encode` keeps the GIL
             return self._bpe.encode_batch([text], add_special_tokens=False)[0].ids
         return self._bpe.encode(text, add_special_tokens=False).ids
+
+    def spelling(self, text: str) -> list[str]:
+        """The part of `text` in each of its tokens. A character that takes several goes with the first."""
+        ends = [end for _, end in self._bpe.encode(text, add_special_tokens=False).offsets]
+        return [text[start:end] for start, end in itertools.pairwise([0, *ends[:-1], len(text)])]
 
     def template(self, markup: str) -> list[int]:
         """Our own text, in which such a name is the token."""

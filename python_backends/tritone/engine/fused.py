@@ -12,15 +12,21 @@ from tritone.nn.layers import Gate, Layers, RmsNormOfSum
 from tritone.nn.rotary import QkNorm
 
 
-def rotated(qkv: Tensor, heads: Heads, positions: Tensor, qk_norm: QkNorm | None) -> tuple[Tensor, ...]:
-    if not qkv.is_cuda:
-        return rotary.rotated(qkv, heads, positions, qk_norm)
-    query, key, value = rotary.split(qkv, heads)
-    if qk_norm:
-        normed_attention.norm_and_rotate(qkv, heads, positions, qk_norm)
-    else:
+def rotated(
+    qkv: Tensor, heads: Heads, positions: Tensor, qk_norm: QkNorm | None, kept: Tensor | None
+) -> tuple[Tensor, ...]:
+    """`kept` gets the queries of as many of the first rows as it holds."""
+    if qkv.is_cuda and qk_norm:
+        normed_attention.norm_and_rotate(qkv, heads, positions, qk_norm, kept)
+        return rotary.split(qkv, heads)
+    if qkv.is_cuda:
+        query, key, value = rotary.split(qkv, heads)
         cos_sin = rotary.cos_sin_cache(heads, qkv.device, qkv.dtype)
         ops.rotary_embedding(positions, query, key, heads.size, cos_sin, True)
+    else:
+        query, key, value = rotary.rotated(qkv, heads, positions, qk_norm)
+    if kept is not None:
+        kept[: len(query)] = query[: len(kept)]
     return query, key, value
 
 

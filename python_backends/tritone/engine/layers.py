@@ -30,9 +30,11 @@ class PagedRotaryAttention(nn.Module):
     def __init__(self, heads: Heads, paged: nn.Module, qk_norm: QkNorm | None) -> None:
         super().__init__()
         self.heads, self.paged, self.qk_norm = heads, paged, qk_norm
+        self.kept_queries: Tensor | None = None  # a runner's buffer for those of each call's first rows
 
     def forward(self, qkv: Tensor) -> Tensor:
-        parts = rotated(qkv, self.heads, get_forward_context().attn_metadata.positions, self.qk_norm)
+        positions = get_forward_context().attn_metadata.positions
+        parts = rotated(qkv, self.heads, positions, self.qk_norm, self.kept_queries)
         return self.paged(*(part.flatten(1) for part in parts))
 
 

@@ -156,6 +156,9 @@ class FrameJob:
     seed: tuple[int, ...]
     vector: Array | None = None  # added to the embedding of one row, which is not the last
     vector_at: int = 0
+    heads: tuple[tuple[int, int], ...] = ()  # by layer and number; with any, its progress has `attention`
+    watched: range = range(0)  # the positions that `attention` covers
+    heads_apart: bool = False  # whether a row of it has each head's weights in turn, and not their mean
 
     @property
     def prompt(self) -> list[int]:
@@ -206,7 +209,8 @@ class Progress(NamedTuple):
     latents: Array | None
     state: State
     queued: float | None = None  # seconds that the job waited for vLLM; only in a traced job's first
-    # For each token, the job's heads' mean weight on each prompt token between `prefix` and the last.
+    # For each token, the job's heads' mean weight on each prompt token between `prefix` and the last,
+    # or on a `FrameJob`'s `watched` positions.
     attention: Array | None = None
 
     def copy(self) -> "Progress":

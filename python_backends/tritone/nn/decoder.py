@@ -86,5 +86,7 @@ class FrameDecoder(Decoder):
         self.codebooks, self.codebook_size = codebooks, codebook_size
 
     @abstractmethod
-    def complete_frames(self, latents: Tensor, first: Tensor, choose: Callable[[Tensor, int], Tensor]) -> Tensor:
+    def complete_frames(
+        self, latents: Tensor, first: Tensor, choose: Callable[[Tensor, int], Tensor]
+    ) -> Tensor:
         """Whole frames, from their `first` codes. `choose` samples from each numbered codebook's logits."""

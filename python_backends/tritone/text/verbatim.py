@@ -30,7 +30,9 @@ def in_steps(
     passages, last_pause = yield from markup.in_steps(text)
     found: list[Segment] = []
     for passage in passages:
-        for number, segment in enumerate(_spoken(passage, _replacements(passage, language_of(passage), listed))):
+        for number, segment in enumerate(
+            _spoken(passage, _replacements(passage, language_of(passage), listed))
+        ):
             if found and not number:
                 found[-1] = found[-1]._replace(pause=passage.pause_before)
             found.append(segment if found else segment._replace(pause_before=passage.pause_before))

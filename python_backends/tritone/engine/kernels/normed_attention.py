@@ -35,6 +35,8 @@ def _norm_and_rotate(
     positions: tl.tensor,
     gains: tl.tensor,
     cos_sin: tl.tensor,
+    kept: tl.tensor,
+    kept_rows: tl.constexpr,
     eps: tl.constexpr,
     queries: tl.constexpr,
     keys: tl.constexpr,
@@ -51,6 +53,8 @@ def _norm_and_rotate(
     result = _normed_and_rotated(head, gain, cos_sin + tl.load(positions + row) * size, eps, size)
     tl.debug_barrier()  # every thread has read the head
     tl.store(head + tl.arange(0, size), result)
+    if (row < kept_rows) & (number < queries):
+        tl.store(kept + (row * queries + number) * size + tl.arange(0, size), result)
 
 
 @triton.jit(do_not_specialize=["position"])
@@ -82,7 +86,10 @@ def _step(
     past_values = tl.load(pointers + size, past, other=0.0).to(tl.float32)
     key = _normed_and_rotated(own + (queries + head) * size, gains + size, angles, eps, size)
     value = tl.load(own + (queries + keys + head) * size + channel).to(tl.float32)
-    all_keys, all_values = tl.where(past, past_keys, key[None, :]), tl.where(past, past_values, value[None, :])
+    all_keys, all_values = (
+        tl.where(past, past_keys, key[None, :]),
+        tl.where(past, past_values, value[None, :]),
+    )
     for each in tl.static_range(queries // keys):
         number = head * (queries // keys) + each
         query = _normed_and_rotated(own + number * size, gains, angles, eps, size) * size**-0.5
@@ -94,13 +101,19 @@ def _step(
     tl.store(entries + position * (2 * size) + size + channel, value)
 
 
-def norm_and_rotate(qkv: Tensor, heads: Heads, positions: Tensor, qk_norm: QkNorm) -> None:
-    """In place. `qkv` is [rows, all heads * size], and the size a power of two."""
+def norm_and_rotate(
+    qkv: Tensor, heads: Heads, positions: Tensor, qk_norm: QkNorm, kept: Tensor | None
+) -> None:
+    """In place. `qkv` is [rows, all heads * size], and the size a power of two.
+
+    `kept` [rows, query heads, size] gets the queries of as many of the first rows as it holds.
+    """
     assert qkv.is_contiguous() and positions.is_contiguous()
     early = _starts_early(qkv, heads.queries + heads.keys)
     _norm_and_rotate[len(qkv), heads.queries + heads.keys](
-        *(qkv, positions, qk_norm.weight, cos_sin_cache(heads, qkv.device, qkv.dtype), qk_norm.eps),
-        *(heads.queries, heads.keys, heads.size, early),
+        *(qkv, positions, qk_norm.weight, cos_sin_cache(heads, qkv.device, qkv.dtype)),
+        *((qkv, 0) if kept is None else (kept, len(kept))),
+        *(qk_norm.eps, heads.queries, heads.keys, heads.size, early),
         num_warps=1,
         launch_pdl=early,
     )

@@ -22,6 +22,7 @@ class Qwen3Model(speech.SpeechModel):
                 self.stage("qwen3_conditioning", 8), self.slow_stage("qwen3_conditioning", 8, voice.DEFAULT)
             ),
             engine=self.engine("qwen3_talker"),
+            choose_heads=self.stage("qwen3_talker", 2),
             codec=codec_client.CodecClient(self.stage("qwen3_codec", codec_client.CALLS), codec),
         )
 

@@ -9,7 +9,6 @@ from tritone.core.errors import InvalidArgumentError, TooLargeError
 from tritone.core.tensors import Array, Tensors
 from tritone.families.qwen3 import settings
 from tritone.families.qwen3.checkpoint import Checkpoint
-from tritone.families.qwen3.checkpoint.config import BASE
 
 MAX_TEXT_TOKENS = 1024  # of a segment, of a transcript and of an instruction
 MAX_REFERENCE_FRAMES = 750
@@ -33,6 +32,7 @@ class Opening(NamedTuple):
 class Prompt(NamedTuple):
     rows: Array
     text: Array  # the tokens that go with the generated frames; the last one repeats
+    span: range  # the text's positions, with the one before them and that of the text's end
 
 
 class Prompts:
@@ -50,6 +50,17 @@ class Prompts:
                 "this checkpoint takes no instruction; only the 1.7B CustomVoice and VoiceDesign ones do"
             )
         return [self._user, *self.tokens(f"user\n{text}", "instruction"), self._end, *self._newline]
+
+    def texts(self, inputs: Tensors) -> list[Array]:
+        """The tokens of each segment. `text` is one segment, which is read as it stands."""
+        if ("text" in inputs) == ("text_tokens" in inputs):
+            raise InvalidArgumentError("give either text or text_tokens")
+        if "text_tokens" in inputs:
+            vocab = self._config.text_vocab
+            return tensors.token_sequences(inputs, "text_tokens", "text_lengths", MAX_TEXT_TOKENS, vocab)
+        if not (text := tensors.string(inputs, "text", longest=_MAX_CHARACTERS).strip()):
+            raise InvalidArgumentError("text is empty")
+        return [np.array(self.tokens(text, "text"), np.int32)]
 
     def tokens(self, text: str, name: str) -> list[int]:
         if len(ids := self._tokenizer.encode(text)) > MAX_TEXT_TOKENS:
@@ -79,8 +90,7 @@ class Prompts:
         rows = _rows(tokens, self._frames([*[_NO_CODE] * len(alone), *codes, codec.pad]))
         transcript, reference = self._reference(inputs)
         frames = np.concatenate([self._frames([codec.bos]), reference])
-        whole_text = tensors.flag(inputs, "non_streaming_mode", config.kind != BASE)
-        return Opening(rows, vector, transcript, frames, whole_text)
+        return Opening(rows, vector, transcript, frames, settings.whole_text(inputs, config))
 
     def prompt(self, opening: Opening, text: Array) -> Prompt:
         ids, frames = self._config.text_ids, opening.frames
@@ -88,7 +98,11 @@ class Prompts:
         if opening.whole_text:
             frames = np.concatenate([self._frames([self._config.codec_ids.pad] * (len(tokens) - 1)), frames])
         rows = _rows(tokens.take(np.arange(len(frames)), mode="clip"), frames)
-        return Prompt(np.concatenate([opening.rows, rows]), tokens[min(len(frames), len(tokens) - 1) :])
+        later, start = (
+            tokens[min(len(frames), len(tokens) - 1) :],
+            len(opening.rows) + len(opening.transcript),
+        )
+        return Prompt(np.concatenate([opening.rows, rows]), later, range(start - 1, start + len(text) + 1))
 
     def _reference(self, inputs: Tensors) -> tuple[list[int], Array]:
         config, text = self._config, tensors.string(inputs, "reference_text", longest=_MAX_CHARACTERS).strip()
@@ -103,7 +117,9 @@ class Prompts:
                 f"this model needs 1 to {MAX_REFERENCE_FRAMES} frames of {config.codebooks} codes"
             )
         if codes.min() < 0 or codes.max() >= config.codebook_size:
-            raise InvalidArgumentError(f"reference_codes must hold codes from 0 to {config.codebook_size - 1}")
+            raise InvalidArgumentError(
+                f"reference_codes must hold codes from 0 to {config.codebook_size - 1}"
+            )
         return self.tokens(text, "reference_text"), codes
 
     def _frames(self, first_codes: list[int]) -> Array:

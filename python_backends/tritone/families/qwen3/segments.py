@@ -17,7 +17,12 @@ from tritone.text.types import Segment
 
 INPUTS = ("text", "language", "pronunciations")
 # With no language given, <say-as> is read by the first of these scripts that the passage has, or in English.
-_SCRIPTS = {"ja": "[\u3040-\u30ff]", "ko": "[\uac00-\ud7a3]", "zh": "[\u4e00-\u9fff]", "ru": "[\u0410-\u044f]"}
+_SCRIPTS = {
+    "ja": "[\u3040-\u30ff]",
+    "ko": "[\uac00-\ud7a3]",
+    "zh": "[\u4e00-\u9fff]",
+    "ru": "[\u0410-\u044f]",
+}
 
 
 def in_steps(inputs: Tensors, config: Config, prompts: Prompts) -> Iterator[list[Segment]]:

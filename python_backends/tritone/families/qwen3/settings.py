@@ -7,7 +7,15 @@ from tritone.engine.types import Sampling
 from tritone.families.qwen3.checkpoint.config import BASE, CUSTOM_VOICE, Config, Defaults
 
 INPUTS = (
-    *("temperature", "top_k", "top_p", "repetition_penalty", "audio_temperature", "audio_top_k", "audio_top_p"),
+    *(
+        "temperature",
+        "top_k",
+        "top_p",
+        "repetition_penalty",
+        "audio_temperature",
+        "audio_top_k",
+        "audio_top_p",
+    ),
     *("min_tokens", "max_tokens", "seed", "language", "instruction", "non_streaming_mode"),
 )
 MAX_FRAMES = 2048  # of one segment
@@ -43,7 +51,9 @@ def sampling(inputs: Tensors, config: Config) -> tuple[Sampling, Sampling]:
     penalty = tensors.real(inputs, "repetition_penalty", config.repetition_penalty, 0.1, 100)
     first = read("", config.talker_sampling, config.vocab, penalty)
     # A request for greedy decoding means all the codes, unless it says otherwise.
-    others = config.predictor_sampling if first.temperature else config.predictor_sampling._replace(temperature=0)
+    others = (
+        config.predictor_sampling if first.temperature else config.predictor_sampling._replace(temperature=0)
+    )
     return first, read("audio_", others, config.codebook_size, 1)
 
 
@@ -52,13 +62,20 @@ def least_seconds(inputs: Tensors) -> float:
     return tensors.integer(inputs, "min_tokens", 0, 0, MAX_FRAMES) * _FRAME_SECONDS
 
 
+def whole_text(inputs: Tensors, config: Config) -> bool:
+    """Whether all the text comes before the first frame, or one token with each."""
+    return tensors.flag(inputs, "non_streaming_mode", config.kind != BASE)
+
+
 def language_name(language: str, config: Config) -> str:
     """One of `config.languages`, or AUTO, from a code such as `en-GB` or from that name itself."""
     given = language.lower() or AUTO
     name = LANGUAGES.get(given.replace("_", "-").partition("-")[0], given)
     if name != AUTO and name not in config.languages:
         known = ", ".join(sorted(_CODES.get(each, each) for each in config.languages))
-        raise InvalidArgumentError(f"language {quoted(language)} is not supported by Qwen3-TTS; use {known} or auto")
+        raise InvalidArgumentError(
+            f"language {quoted(language)} is not supported by Qwen3-TTS; use {known} or auto"
+        )
     return name
 
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator
 import numpy as np
 
 from tritone.core import tensors
-from tritone.core.tensors import Tensors
+from tritone.core.tensors import Array, Tensors
 from tritone.families.qwen3 import segments, settings, voice
 from tritone.families.qwen3.checkpoint import Checkpoint
 from tritone.families.qwen3.checkpoint.codec_config import CodecConfig
@@ -13,13 +13,17 @@ from tritone.families.qwen3.checkpoint.config import BASE
 from tritone.families.qwen3.codec_client import CodecClient
 from tritone.families.qwen3.prompts import CLONING, Prompts
 from tritone.families.qwen3.voice_client import VoiceClient
+from tritone.serving.alignment import align
 from tritone.serving.engine_rpc.client import EngineClient
 from tritone.serving.engine_rpc.generation import Generation
 from tritone.serving.playback import Playback
 from tritone.serving.segmenter import SHORT_TEXT
+from tritone.serving.stage import Call
 from tritone.serving.steps import SpeechSteps
 from tritone.serving.text_work import in_turns
 from tritone.serving.timeline import Chunk
+from tritone.serving.word_timer import HeadsClient, WordTimer
+from tritone.serving.word_times import ATTENTION
 from tritone.text.types import Segment
 
 
@@ -30,11 +34,14 @@ class Stages:
         codec_config: CodecConfig,
         voices: VoiceClient,
         engine: EngineClient,
+        choose_heads: Call,
         codec: CodecClient,
     ) -> None:
         self.config, self.prompts = checkpoint.config, Prompts(checkpoint)
         self.sample_rate, self.samples_per_frame = codec_config.sample_rate, codec_config.samples_per_frame
         self.engine, self.codec, self._voices = engine, codec, voices
+        self.tokenizer = checkpoint.tokenizer
+        self._heads = {whole_text: HeadsClient(choose_heads) for whole_text in (False, True)}
 
     async def voice(self, inputs: Tensors) -> Tensors:
         """The voice that a request describes, as the talker's inputs."""
@@ -43,6 +50,11 @@ class Stages:
         if config.kind != BASE or name.lower() in config.speakers:
             return {"voice": tensors.of_strings([settings.preset(name, config)])}
         return (await self._voices.find(inputs)).tensors() if voice.is_given(inputs) else {}
+
+    async def heads(self, inputs: Tensors) -> Array | None:
+        """Those that follow the text in this request's prompts."""
+        whole_text = settings.whole_text(inputs, self.config)
+        return await self._heads[whole_text].heads({"non_streaming_mode": np.array([whole_text])})
 
     def steps(self, inputs: Tensors, live: bool) -> "Steps":
         return Steps(self, inputs, live)
@@ -79,6 +91,9 @@ class Steps(SpeechSteps):
 
     async def condition(self) -> None:
         self._voices[""] = await self._stages.voice(self.inputs)
+        # Without heads, the pipeline estimates the words' times.
+        if self.word_timestamps and (heads := await self._stages.heads(self.inputs)) is not None:
+            self._settings["attention_heads"] = heads
 
     def least_seconds(self, segment: Segment) -> float:
         return self._least_seconds
@@ -89,14 +104,27 @@ class Steps(SpeechSteps):
         return job | {"language": tensors.of_strings([segment.language])} if segment.language else job
 
     async def decode(self, generation: Generation, playback: Playback) -> AsyncGenerator[Chunk, None]:
-        codec, sent, finished = self._stages.codec, 0, False  # `sent` is in frames
+        codec, frame = self._stages.codec, self._stages.samples_per_frame
+        timer = self._word_timer(playback.segment) if "attention_heads" in generation.inputs else None
+        sent = 0  # frames
         with codec.stream(generation.inputs.get("reference_codes")) as stream:
-            while not finished:
+            while True:
                 await generation.changed()
-                finished, ready = generation.finished, generation.tokens - sent
-                if finished or playback.wants(ready * self._stages.samples_per_frame, codec.latency.seconds):
-                    frames, sent = generation.ids()[sent:], generation.tokens
-                    audio = await stream.feed(frames, finished, playback.deadline)
-                    if not finished:
-                        yield Chunk(audio)
-        yield Chunk(audio, ends_segment=True)
+                finished, stop = generation.finished, generation.tokens
+                if not finished:
+                    stop = timer.settled_frames(stop) if timer else stop
+                    if stop <= sent or not playback.wants((stop - sent) * frame, codec.latency.seconds):
+                        continue
+                audio = await stream.feed(generation.ids()[sent:stop], finished, playback.deadline)
+                chunk, sent = Chunk(audio, ends_segment=finished), stop
+                if timer:  # the attention starts one position before the text
+                    words = timer.take(align(generation.attention()) - 1, stop, finished)
+                    chunk = chunk._replace(words=words, word_alignment=ATTENTION)
+                if finished:
+                    break
+                yield chunk
+        yield chunk
+
+    def _word_timer(self, segment: Segment) -> WordTimer:
+        spelling = self._stages.tokenizer.spelling(segment.reading)
+        return WordTimer(segment, spelling, 1, self._stages.samples_per_frame, self.sample_rate)

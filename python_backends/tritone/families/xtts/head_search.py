@@ -12,6 +12,7 @@ from tritone.families.xtts.checkpoint.builtin_voices import builtin_voices
 from tritone.families.xtts.model.latents import LatentExtractor
 from tritone.families.xtts.prompts import Prompts
 from tritone.nn.decoder import Head
+from tritone.serving import head_choice
 
 _TRIAL_TOKENS = 160  # twice what a trial sentence takes
 
@@ -26,7 +27,7 @@ def search_heads(
     tokenizer = checkpoint.tokenizer
     voices = (each.gpt_cond_latent for each in builtin_voices(checkpoint.files).values())
     language = "en" if "en" in tokenizer.languages else tokenizer.languages[0]
-    texts = [tokenizer.segments(text, language)[0].tokens for text in alignment_heads.SENTENCES]
+    texts = [tokenizer.segments(text, language)[0].tokens for text in head_choice.SENTENCES]
     longest = min(_TRIAL_TOKENS, checkpoint.config.max_audio_tokens)
     job = {
         "text_tokens": np.concatenate(texts),
@@ -38,4 +39,4 @@ def search_heads(
     voice, prompts = Prompts(checkpoint).read(job)
     spoken = tensors.pieces(generate(job), "tokens", "lengths", longest)
     attentions = (extractor.text_attention(voice, *each) for each in zip(prompts, spoken, strict=True))
-    return alignment_heads.choose(alignment_heads.every_head(checkpoint), attentions)
+    return head_choice.choose(alignment_heads.every_head(checkpoint), attentions)

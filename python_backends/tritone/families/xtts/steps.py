@@ -7,13 +7,12 @@ import numpy as np
 from tritone.core import tensors
 from tritone.core.tensors import Array, Tensors
 from tritone.families.xtts import settings, voice
-from tritone.families.xtts.alignment import align
 from tritone.families.xtts.checkpoint import Checkpoint
 from tritone.families.xtts.frames import FASTEST, SAMPLES_PER_FRAME, SLOWEST, SMALLEST_CHUNK, Grid, Window
 from tritone.families.xtts.splitter import Splitter
 from tritone.families.xtts.voice import Voice
 from tritone.families.xtts.windows import WindowClient
-from tritone.families.xtts.word_times import HeadsClient, WordTimer
+from tritone.serving.alignment import align
 from tritone.serving.engine_rpc.client import EngineClient
 from tritone.serving.engine_rpc.generation import Generation
 from tritone.serving.engine_rpc.messages import Shared
@@ -22,6 +21,7 @@ from tritone.serving.shared_cache import SharedCache
 from tritone.serving.stage import Call
 from tritone.serving.steps import SpeechSteps
 from tritone.serving.timeline import Chunk
+from tritone.serving.word_timer import HeadsClient, WordTimer
 from tritone.serving.word_times import ATTENTION
 from tritone.text.types import Segment
 from tritone.voices.inputs import DEFAULT_VOICE, cache_key, references
@@ -85,7 +85,8 @@ class Steps(SpeechSteps):
             references(self.inputs)  # too much is refused before it is hashed and sent on
         self._voices[""] = await self._find(self.inputs)
         if self.word_timestamps:  # without heads, the pipeline estimates them
-            self._heads = await self._stages.latents.heads(self._voices[""][0].gpt_cond_latent)
+            spare_voice = {"gpt_cond_latent": self._voices[""][0].gpt_cond_latent}
+            self._heads = await self._stages.latents.heads(spare_voice)
 
     async def _find(self, inputs: Tensors) -> tuple[Voice, Shared]:
         stages, name = self._stages, tensors.string(inputs, "voice")
@@ -138,7 +139,8 @@ class Steps(SpeechSteps):
             sent = stop
 
     def _word_timer(self, segment: Segment, grid: Grid) -> WordTimer:
-        return WordTimer(segment, self._stages.tokenizer.spelling(segment.tokens), grid, self.sample_rate)
+        spelling = self._stages.tokenizer.spelling(segment.tokens)
+        return WordTimer(segment, spelling, grid.frames_per_token, SAMPLES_PER_FRAME, self.sample_rate)
 
     async def _vocode(self, generation: Generation, start: int, stop: int, playback: Playback) -> Array:
         grid, (speaker, _) = self._grid_of(playback.segment), self._voices[playback.segment.voice]

@@ -1,4 +1,5 @@
-// y = gelu(layer_norm(x) @ weight.T + bias) + residual, for a few rows. NORM, GELU and RESIDUAL select parts.
+// y = gelu(layer_norm(x) @ weight.T + bias) + residual, for a few rows. NORM, GELU, BIAS and RESIDUAL select
+// parts. With RMS the norm is an RMSNorm. With GATE, y is silu(first half of the columns) * (second half).
 //
 // With so few rows, the cost is reading the weights and waiting between kernels. So a block reads all its
 // weights into registers while the kernel before it still runs. It computes 8 rows by 8 * TILES columns, and
@@ -7,7 +8,10 @@
 #include "common.cuh"
 
 constexpr int WARPS = 8, STRIDE = WARPS * 4 * 8, STEPS = INPUTS / STRIDE;
-constexpr int BATCH = STEPS % 8 == 0 && !NORM ? 8 : STEPS;  // steps of x that are in registers at once
+// The steps of x that are in registers at once.
+constexpr int BATCH = NORM ? STEPS : STEPS > 16 ? 4 : STEPS % 8 == 0 ? 8 : STEPS;
+constexpr int Y_TILES = GATE ? TILES / 2 : TILES;
+static_assert(STEPS % BATCH == 0);
 
 // A tensor core's product of 16 inputs. Only the first 8 of its 16 rows are used.
 __device__ inline void multiply(float (&sums)[4], const Pair* x, const Pair* weights) {
@@ -34,12 +38,12 @@ __device__ inline void normalize(Vector (&x)[BATCH], const Vector* gains, const 
     sum = squares = 0;
 #pragma unroll
     for (int warp = 0; warp < WARPS; warp++) sum += moments[row][warp].x, squares += moments[row][warp].y;
-    const float mean = sum / INPUTS, scale = rsqrtf(fmaxf(squares / INPUTS - mean * mean, 0) + eps);
+    const float mean = RMS ? 0 : sum / INPUTS, scale = rsqrtf(fmaxf(squares / INPUTS - mean * mean, 0) + eps);
 #pragma unroll
     for (int n = 0; n < 4 * BATCH; n++) {
         const int at = (n / 4 * WARPS + threadIdx.x / 32) * 4 + threadIdx.x % 4;
         float2 v = unpack(x[n / 4].pairs[n % 4]);
-        float2 gain = unpack(gains[at].pairs[n % 4]), shift = unpack(shifts[at].pairs[n % 4]);
+        float2 gain = unpack(gains[at].pairs[n % 4]), shift = unpack(RMS ? 0 : shifts[at].pairs[n % 4]);
         x[n / 4].pairs[n % 4] = pack((v.x - mean) * scale * gain.x + shift.x, (v.y - mean) * scale * gain.y + shift.y);
     }
 }
@@ -54,18 +58,20 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS, 2) skinny_linear(
     Vector weights[TILES][STEPS];
 #pragma unroll
     for (int n = 0; n < TILES * STEPS; n++) {
-        const int column = (blockIdx.x * TILES + n / STEPS) * 8 + group;
-        weights[n / STEPS][n % STEPS] = load(weight + column * INPUTS + n % STEPS * STRIDE + first);
+        const int tile = n / STEPS;
+        const int column = ((tile / Y_TILES * gridDim.x + blockIdx.x) * Y_TILES + tile % Y_TILES) * 8 + group;
+        weights[tile][n % STEPS] = load(weight + column * INPUTS + n % STEPS * STRIDE + first);
     }
-    __shared__ Vector gains[NORM ? INPUTS / 8 : 1], shifts[NORM ? INPUTS / 8 : 1];
+    __shared__ Vector gains[NORM ? INPUTS / 8 : 1], shifts[NORM && !RMS ? INPUTS / 8 : 1];
     for (int n = threadIdx.x; NORM && n < INPUTS / 8; n += 32 * WARPS) {
-        gains[n] = load(gain + 8 * n), shifts[n] = load(shift + 8 * n);
+        gains[n] = load(gain + 8 * n);
+        if (!RMS) shifts[n] = load(shift + 8 * n);
     }
     // At the end, each thread finishes one number of y.
-    const int own_row = blockIdx.y * 8 + threadIdx.x / (8 * TILES), own_column = threadIdx.x % (8 * TILES);
-    const bool owns = threadIdx.x < 64 * TILES && own_row < rows;
-    const int own = (own_row * gridDim.x + blockIdx.x) * 8 * TILES + own_column;
-    float result = widen(bias[blockIdx.x * 8 * TILES + own_column]);
+    const int own_row = blockIdx.y * 8 + threadIdx.x / (8 * Y_TILES), own_column = threadIdx.x % (8 * Y_TILES);
+    const bool owns = threadIdx.x < 64 * Y_TILES && own_row < rows;
+    const int own = (own_row * gridDim.x + blockIdx.x) * 8 * Y_TILES + own_column;
+    float result = BIAS ? widen(bias[blockIdx.x * 8 * Y_TILES + own_column]) : 0;
 
     wait_for_earlier_kernels();
     const Half kept = RESIDUAL && owns ? ((const volatile Half*)residual)[own] : 0;
@@ -93,8 +99,14 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS, 2) skinny_linear(
     }
     __syncthreads();
     if (!owns) return;
+    const int at = GATE ? own_row % 8 * 8 * TILES + own_column : threadIdx.x;
+    float up = 0;
 #pragma unroll
-    for (int n = 0; n < WARPS; n++) result += ((const float*)partial[n])[threadIdx.x];
+    for (int n = 0; n < WARPS; n++) {
+        result += ((const float*)partial[n])[at];
+        if (GATE) up += ((const float*)partial[n])[at + 8 * Y_TILES];
+    }
+    if (GATE) result *= __fdividef(up, 1 + __expf(-result));
     if (GELU) result *= 0.5f + 0.5f * tanhf(0.7978845608f * (result + 0.044715f * result * result * result));
     y[own] = pack(result + widen(kept), 0);
 }

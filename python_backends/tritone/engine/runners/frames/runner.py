@@ -5,8 +5,6 @@ whole frames, and makes them the backbone's next inputs. Each sequence's last fr
 the host can queue a step before it has seen the results of the one before.
 """
 
-import time
-from collections import deque
 from typing import Any
 
 import numpy as np
@@ -37,6 +35,8 @@ from tritone.engine.runners.frames.sequences import (
     Sequence,
     Sequences,
 )
+from tritone.engine.runners.frames.watching import Watcher
+from tritone.engine.runners.pass_queue import PassQueue
 from tritone.engine.types import DecoderSpec, Report
 from tritone.nn.decoder import FrameDecoder
 from tritone.nn.graphs import Graphed, bucket_sizes
@@ -45,9 +45,8 @@ from tritone.nn.transfers import Mark, to_device_together, to_host
 # A newcomer waits for the pass that is running. So on a GPU a pass has one frame for each so many sequences,
 # which is just enough for the host's work on them to fit within it.
 _SEQUENCES_PER_FRAME = 48
-# A listener's first frames come one by one, if no one else is being served. A GPU runs one process at a time,
-# so the engine then waits a moment, while the codec has it.
-_OPENING_FRAMES, _YIELD_SECONDS = 2, 0.005
+# A listener's first frames come one by one, if no one else is being served. Then the codec has the GPU.
+_OPENING_FRAMES = 2
 
 
 class FrameRunner(Runner):
@@ -63,9 +62,11 @@ class FrameRunner(Runner):
         super().__init__(config, model, device)
         self._model, spec, slots, steps = model.decoder, model.spec, self._slots, self._tokens_per_step
         codebooks, dtype = self._model.codebooks, config.model_config.dtype
-        self._sequences = Sequences(spec, codebooks, slots, config.model_config.max_model_len, self._max_blocks)
-        self._passes: deque[Pass] = deque()
-        self._on_gpu, self._has_prompts, self._resume_at = device.type == "cuda", False, 0.0
+        self._sequences = Sequences(
+            spec, codebooks, slots, config.model_config.max_model_len, self._max_blocks
+        )
+        self._passes = PassQueue(spec.stop_token)
+        self._on_gpu, self._has_prompts = device.type == "cuda", False
         self._codes, self._first_block = slice(CODES, CODES + codebooks), CODES + codebooks
         # A batch is padded before the prompts' rows follow it.
         most_rows = config.scheduler_config.max_num_batched_tokens + slots
@@ -85,10 +86,9 @@ class FrameRunner(Runner):
             # The first codes that cannot be sampled: before a sequence may stop, and from then on.
             self._banned = (torch.arange(spec.vocab) >= self._model.codebook_size).repeat(2, 1)
             self._banned[1, spec.stop_token] = False
-        self._sampler = GumbelSampler(device)
-        batches = bucket_sizes(1, slots, per_doubling=4)
-        self._sample = Graphed(self._sample_frames, batches)
-        self._transform = Graphed(self._transform_rows, sorted({*batches, *bucket_sizes(1, most_rows, 4)}))
+        self._sampler, self._watcher = GumbelSampler(device), Watcher(self._model, slots, dtype, device)
+        self._sample = Graphed(self._sample_frames, sorted(_graph_sizes(slots)))
+        self._transform = Graphed(self._transform_rows, sorted(_graph_sizes(slots) | _graph_sizes(most_rows)))
 
     @torch.inference_mode()
     def capture(self) -> None:
@@ -109,27 +109,19 @@ class FrameRunner(Runner):
         # Those that reach their last known position make frames. The positions before it are prompt rows.
         ready = sequences.rows[slots, POSITION] + counts == sequences.known[slots]
         columns, earlier = self._first_block + max(each.blocks for each in everyone), counts - ready
-        prompts = [sequences.take_prompt(everyone[n], int(earlier[n]), columns) for n in np.flatnonzero(earlier)]
+        prompts = [
+            sequences.take_prompt(everyone[n], int(earlier[n]), columns) for n in np.flatnonzero(earlier)
+        ]
         gained = dict.fromkeys(scheduled, 0)
         if batch := [everyone[n] for n in np.flatnonzero(ready).tolist()]:
-            self._passes.append(queued := self._run_pass(batch, slots[ready], prompts, columns))
+            self._passes.queue.append(queued := self._run_pass(batch, slots[ready], prompts, columns))
             gained.update(zip((each.name for each in batch), queued.counts.tolist(), strict=True))
         else:
             self._run_transform(np.concatenate(prompts), batch=0, has_prompts=True)
         return step_output(gained)
 
     def collect(self) -> Report:
-        if not self._passes:
-            time.sleep(max(self._resume_at - time.monotonic(), 0))
-            return Report({})
-        oldest = self._passes[0]
-        if oldest.nearly_done and len(self._passes) == 1:
-            oldest.nearly_done.wait()
-            oldest.nearly_done = None
-            return Report({})
-        self._passes.popleft().done.wait()
-        self._resume_at = time.monotonic() + _YIELD_SECONDS * oldest.yields
-        return Report(oldest.progress(self._spec.stop_token), wants_work=not (self._passes or oldest.yields))
+        return self._passes.collect()
 
     def _restore(self, started: list[Sequence]) -> None:
         """Put the state of those that start, or start again, in their slots on the device."""
@@ -162,15 +154,19 @@ class FrameRunner(Runner):
         for buffer, values in zip((self._settings, self._draws, self._texts), plan, strict=True):
             upload(buffer, values)  # after the backbone has started, so that the device works meanwhile
         self._step.zero_()
+        watches = self._watcher.watch(batch, rows[:, POSITION], rows[:, self._first_block :])
 
         steps, nearly_done, self._has_prompts = int(counts.max()), None, False
         for number in range(steps):
             if number:
                 self._transform(padded)
+            for watch in watches:
+                watch.keep_queries()
             if number == steps // 2 and not yields:
                 nearly_done = Mark(self._device)
             self._sample(padded)
-        return Pass(batch, counts, to_host(self._frames[:count]), Mark(self._device), nearly_done, yields)
+        frames, attended = to_host(self._frames[:count]), [watch.attended() for watch in watches]
+        return Pass(Mark(self._device), nearly_done, yields, batch, counts, frames, attended)
 
     def _run_transform(self, rows: Array, batch: int, has_prompts: bool) -> None:
         """The first `batch` rows get their codes from the device."""
@@ -208,7 +204,9 @@ class FrameRunner(Runner):
         frames = self._model.complete_frames(hidden, first, choose).int()
 
         finite = checked[0].isfinite() & torch.stack(checked[1:], 1).isfinite().all(1)
-        self._frames[:count].index_copy_(1, self._step, frames.masked_fill(~finite[:, None], OVERFLOWED)[:, None])
+        self._frames[:count].index_copy_(
+            1, self._step, frames.masked_fill(~finite[:, None], OVERFLOWED)[:, None]
+        )
         self._seen.view(-1).index_fill_(0, first.add(slots, alpha=self._spec.vocab), True)
         self._last_frames.index_copy_(0, slots, frames)
         rows[:, self._codes] = frames
@@ -219,3 +217,11 @@ class FrameRunner(Runner):
     def _reset(self) -> None:
         self._rows.zero_()
         self._step.zero_()
+
+
+def _graph_sizes(largest: int) -> set[int]:
+    """They are closer where padding costs arithmetic."""
+    return {
+        *bucket_sizes(1, largest, per_doubling=4),
+        *bucket_sizes(min(32, largest), largest, per_doubling=8),
+    }

@@ -34,7 +34,9 @@ class Sequence:
 
 
 class Sequences(Slots[Sequence]):
-    def __init__(self, spec: DecoderSpec, codebooks: int, slots: int, max_length: int, max_blocks: int) -> None:
+    def __init__(
+        self, spec: DecoderSpec, codebooks: int, slots: int, max_length: int, max_blocks: int
+    ) -> None:
         super().__init__(slots, CODES + codebooks, max_blocks)
         self._vocab = spec.vocab
         self._settings = np.zeros((1 + slots, OTHERS.stop), np.float32)

@@ -23,8 +23,9 @@ from tritone.engine.kernels.attention import RowMetadata
 from tritone.engine.kernels.sampler import MAX_VOCAB
 from tritone.engine.model import PagedDecoder
 from tritone.engine.runners.base import Runner, step_output, upload
+from tritone.engine.runners.pass_queue import PassQueue
 from tritone.engine.runners.tokens.advance import Buffers, advance_in_torch, advance_on_gpu, feed
-from tritone.engine.runners.tokens.passes import Attended, Pass, Passes
+from tritone.engine.runners.tokens.passes import Attended, Pass
 from tritone.engine.runners.tokens.planning import RUN_AHEAD_FROM, RUN_AHEAD_TO, Planner
 from tritone.engine.runners.tokens.sequences import BLOCKS, ORIGIN, POSITION, SLOT, TOKEN, Sequence, Sequences
 from tritone.engine.runners.tokens.text_attention import TextAttention
@@ -41,7 +42,7 @@ class TokenRunner(Runner):
         self._model, steps, slots, spec = model, self._tokens_per_step, self._slots, model.spec
         budget, max_blocks = config.scheduler_config.max_num_batched_tokens, self._max_blocks
         self._sequences = Sequences(spec, slots, config.model_config.max_model_len, max_blocks)
-        self._planner, self._passes = Planner(steps), Passes(spec.stop_token)
+        self._planner, self._passes = Planner(steps), PassQueue(spec.stop_token)
         self._on_gpu, dtype = device.type == "cuda", config.model_config.dtype
         self._advance = advance_on_gpu if self._on_gpu and spec.vocab <= MAX_VOCAB else advance_in_torch
         self._text_attention = TextAttention(model.decoder, spec.width, dtype)
@@ -123,7 +124,7 @@ class TokenRunner(Runner):
             self._decode(padded)
         results = to_host(buffers.tokens[:count]), to_host(buffers.latents[:count])
         attended, yields = self._attended(group, rows, steps), opening and self._on_gpu
-        return Pass(group, counts, *results, attended, Mark(self._device), nearly_done, yields)
+        return Pass(Mark(self._device), nearly_done, yields, group, counts, *results, attended)
 
     def _attended(self, group: list[Sequence], rows: Array, steps: int) -> list[Attended]:
         """For a pass that has been queued, whose first step had these `rows`."""

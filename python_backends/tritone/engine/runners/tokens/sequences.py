@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from vllm.v1.core.sched.output import NewRequestData, SchedulerOutput
+from vllm.v1.core.sched.output import NewRequestData
 
 from tritone.core.tensors import Array
 from tritone.engine import sampler
+from tritone.engine.runners.slots import Slots
 from tritone.engine.types import DecoderSpec, Job
 
 # The columns of a row, which describes one token to the model. Block ids fill the rest.
-# A row of zeros is harmless padding: no sequence has slot 0, and vLLM gives block 0 to none.
 TOKEN, POSITION, ORIGIN, MAY_STOP_AT, LAST, SLOT, BLOCKS = range(7)
 
 
@@ -24,31 +24,12 @@ class Sequence:
     blocks: int = 0
 
 
-class Sequences:
-    """Arrays with one slot for each running sequence, so that a batch is gathered with no loop over it."""
-
+class Sequences(Slots[Sequence]):
     def __init__(self, spec: DecoderSpec, slots: int, max_length: int, max_blocks: int) -> None:
+        super().__init__(slots, BLOCKS, max_blocks)
         self._spec = spec
-        self.rows = np.zeros((1 + slots, BLOCKS + max_blocks), np.int32)  # the next position to feed
         self.settings = np.zeros((1 + slots, sampler.SETTINGS), np.float32)
         self.draws = np.zeros((1 + slots, max_length), np.float32)  # by position, so preemption keeps them
-        self.known = np.zeros(1 + slots, np.int32)  # the prompt, and the tokens made or on their way
-        self.by_name: dict[str, Sequence] = {}
-        self._free = list(range(1, 1 + slots))
-
-    def update(self, step: SchedulerOutput) -> list[Sequence]:
-        """Returns those that start, or start again."""
-        for name in step.finished_req_ids | (step.preempted_req_ids or set()):
-            if (sequence := self.by_name.get(name)) and sequence.slot:
-                self._free.append(sequence.slot)
-                sequence.slot = 0
-            if name in step.finished_req_ids:
-                self.by_name.pop(name, None)
-        running = step.scheduled_cached_reqs
-        for name, blocks in zip(running.req_ids, running.new_block_ids, strict=True):
-            if blocks is not None:
-                self._append_blocks(self.by_name[name], blocks[0])
-        return [self._start(request) for request in step.scheduled_new_reqs]
 
     def seen(self, sequences: list[Sequence]) -> Array:
         """For each, the tokens that the repetition penalty covers."""
@@ -77,7 +58,6 @@ class Sequences:
         return rows, np.concatenate([self.settings[slots], drawn], 1), counts.tolist()
 
     def _start(self, request: NewRequestData) -> Sequence:
-        """A preempted sequence comes back this way too. By then, all its tokens have been collected."""
         name, extra = request.req_id, request.sampling_params.extra_args
         job: Job = extra["job"]
         sequence = self.by_name.setdefault(name, Sequence(name, job, extra["urgent"], list(job.prompt)))
@@ -92,8 +72,3 @@ class Sequences:
         self.known[slot] = len(sequence.tokens)
         self._append_blocks(sequence, request.block_ids[0])
         return sequence
-
-    def _append_blocks(self, sequence: Sequence, blocks: list[int]) -> None:
-        start = BLOCKS + sequence.blocks
-        self.rows[sequence.slot, start : start + len(blocks)] = blocks
-        sequence.blocks += len(blocks)

@@ -8,6 +8,7 @@ from tritone.checkpoints import weights
 from tritone.checkpoints.joined import Joined, join, qwen_names
 from tritone.families.qwen3.checkpoint import Checkpoint
 from tritone.families.qwen3.model.talker import Talker
+from tritone.nn.cuda.qwen import FusedQwen
 from tritone.nn.layers import Layers
 from tritone.nn.qwen import Qwen
 
@@ -34,4 +35,4 @@ def build(ref: str, layers: Layers) -> tuple[Talker, Joined]:
     with torch.device("meta"):
         whole = Talker(config, Layers())
     joined = join(Weights.of_transformers(checkpoint.folder), whole, stored_names, _UNUSED)
-    return Talker(config, layers, Qwen), joined
+    return Talker(config, layers, FusedQwen if layers.plain_on_gpu else Qwen), joined

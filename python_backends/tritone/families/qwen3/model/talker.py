@@ -31,7 +31,9 @@ class CodePredictor(nn.Module):
     def __init__(self, config: Config, layers: Layers, qwen: type[Qwen]) -> None:
         super().__init__()
         stack, width = config.predictor, config.talker.width
-        self.small_to_mtp_projection = nn.Identity() if width == stack.width else nn.Linear(width, stack.width)
+        self.small_to_mtp_projection = (
+            nn.Identity() if width == stack.width else nn.Linear(width, stack.width)
+        )
         self.model = qwen(stack, layers, lambda _: layers.stepwise_attention(stack.heads, _qk_norm(stack)))
         self.lm_head = nn.ModuleList(
             nn.Linear(stack.width, config.codebook_size, bias=False) for _ in range(1, config.codebooks)
@@ -55,7 +57,9 @@ class Talker(FrameDecoder):
         self._starts = [0, *(config.vocab + n * config.codebook_size for n in range(config.codebooks - 1))]
         self.register_buffer("starts", torch.tensor(self._starts), persistent=False)
         self.codec_embedding = _table(self._starts[-1] + config.codebook_size, stack.width)
-        self.model = qwen(stack, layers, lambda name: layers.rotary_attention(stack.heads, name, _qk_norm(stack)))
+        self.model = qwen(
+            stack, layers, lambda name: layers.rotary_attention(stack.heads, name, _qk_norm(stack))
+        )
         self.codec_head = nn.Linear(stack.width, config.vocab, bias=False)
         self.code_predictor = CodePredictor(config, layers.unsharded(), qwen)
 
@@ -75,7 +79,9 @@ class Talker(FrameDecoder):
     def logits(self, latents: Tensor) -> Tensor:
         return self.codec_head(latents)
 
-    def complete_frames(self, latents: Tensor, first: Tensor, choose: Callable[[Tensor, int], Tensor]) -> Tensor:
+    def complete_frames(
+        self, latents: Tensor, first: Tensor, choose: Callable[[Tensor, int], Tensor]
+    ) -> Tensor:
         opening = torch.cat([latents, self.codec_embedding(first)])
         codes = [first, choose(self.code_predictor(opening, 0, 1), 1)]
         for codebook in range(2, self.codebooks):

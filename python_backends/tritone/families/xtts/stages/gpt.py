@@ -25,6 +25,7 @@ class GptModel(EngineModel):
     def decoder_spec(self, instance: Instance) -> DecoderSpec:
         checkpoint = open_checkpoint(instance)
         self._config, self._prompts = checkpoint.config, Prompts(checkpoint)
+        self._heads = alignment_heads.known(checkpoint)
         grid = Grid(checkpoint.config, speed=1)
         self._first_tokens = next(n for n in itertools.count(1) if grid.stable_frames(n) >= SMALLEST_CHUNK)
         self._token_seconds = grid.frames_per_token * SAMPLES_PER_FRAME / checkpoint.config.sample_rate
@@ -40,7 +41,7 @@ class GptModel(EngineModel):
             tensors.string(inputs, SHARED_DIGEST) or Shared.of(inputs, "gpt_cond_latent").digest
         ).encode()
         each = zip(prompts, seeds(inputs, len(prompts)), strict=True)
-        heads = alignment_heads.of_request(inputs, self._config)
+        heads = self._heads.of_request(inputs)
         first = self._first_tokens
         jobs = [Job(prompt, voice, sampling, seed, voice_hash, first, heads) for prompt, seed in each]
         if "min_tokens" in inputs or "max_tokens" in inputs:

@@ -7,29 +7,28 @@ import time
 import numpy as np
 
 from tritone.core.errors import TritoneError
-from tritone.core.tensors import Array
-from tritone.families.xtts.alignment import LOOKAHEAD
-from tritone.families.xtts.frames import SAMPLES_PER_FRAME, Grid
+from tritone.core.tensors import Array, Tensors
+from tritone.serving.alignment import LOOKAHEAD
 from tritone.serving.shared_cache import SharedCache
 from tritone.serving.stage import Call
 from tritone.serving.word_times import WordTime
 from tritone.text.types import Segment
 from tritone.text.words import follow, written_words
 
-_HEADS_KEPT_SECONDS = 10  # an operator can load `xtts_latents` again, with others
+_HEADS_KEPT_SECONDS = 10  # an operator can load the stage again, with others
 
 
 class HeadsClient:
-    """Asks `xtts_latents` for the attention heads that follow the text."""
+    """Asks a stage for the attention heads that follow the text."""
 
     def __init__(self, call: Call) -> None:
         self._call, self._failure, self._cache = call, "", SharedCache[Array](1)
 
-    async def heads(self, voice: Array) -> Array | None:
-        """None if no head does, or the stage is not there. `voice` is for a checkpoint that has none."""
+    async def heads(self, given: Tensors) -> Array | None:
+        """None if no head does, or the stage is not there. `given` goes with the question."""
 
         async def ask() -> Array:
-            inputs = {"choose_heads": np.array([True]), "gpt_cond_latent": voice}
+            inputs = given | {"choose_heads": np.array([True])}
             return (await self._call(inputs, ["heads"]))["heads"].copy()
 
         try:
@@ -46,8 +45,15 @@ class HeadsClient:
 class WordTimer:
     """Gives each of one segment's words once, in seconds from the segment's start."""
 
-    def __init__(self, segment: Segment, spelling: list[str], grid: Grid, sample_rate: int) -> None:
-        """`spelling` has the letters of each text token."""
+    def __init__(
+        self,
+        segment: Segment,
+        spelling: list[str],
+        frames_per_token: float,
+        samples_per_frame: int,
+        sample_rate: int,
+    ) -> None:
+        """`spelling` has the letters of each text token. Frames are the vocoder's, for each audio token."""
         self._words, spans = written_words(segment)
         if (spelled := "".join(spelling)) != segment.reading:  # romanised, or lacking some characters
             spans = follow(spans, segment.reading, spelled)
@@ -56,7 +62,8 @@ class WordTimer:
         first, after = np.searchsorted(ends, spans[:, 0], "right"), np.searchsorted(ends, spans[:, 1]) + 1
         after = np.where(spans[:, 0] < spans[:, 1], after, first)
         self._tokens = np.maximum.accumulate(np.stack([first, after], 1).ravel()).reshape(-1, 2)
-        self._frames_per_token, self._sample_rate = grid.frames_per_token, sample_rate
+        self._frames_per_token, self._samples_per_frame = frames_per_token, samples_per_frame
+        self._sample_rate = sample_rate
         self._given, self._reached = 0, 0
 
     def settled_frames(self, tokens: int) -> int:
@@ -66,12 +73,12 @@ class WordTimer:
     def take(self, alignment: Array, frames: int, finished: bool) -> list[WordTime]:
         """The words that end within the first `frames`. Once `finished`, those not reached end there too."""
         edges = np.searchsorted(alignment, self._tokens[self._given :]) * self._frames_per_token
-        edges = np.rint(edges * SAMPLES_PER_FRAME).astype(int)  # in samples
+        edges = np.rint(edges * self._samples_per_frame).astype(int)  # in samples
         if not finished:
-            edges = edges[edges[:, 1] <= frames * SAMPLES_PER_FRAME]
+            edges = edges[edges[:, 1] <= frames * self._samples_per_frame]
         if not len(edges):
             return []
-        edges = edges.clip(self._reached, frames * SAMPLES_PER_FRAME)
+        edges = edges.clip(self._reached, frames * self._samples_per_frame)
         words = self._words[self._given : self._given + len(edges)]
         self._given, self._reached = self._given + len(edges), edges[-1, 1]
         return list(map(WordTime, words, *(edges.T / self._sample_rate).tolist()))
