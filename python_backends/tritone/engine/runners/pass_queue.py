@@ -26,8 +26,9 @@ class QueuedPass(ABC):
 
 
 class PassQueue:
-    def __init__(self, stop_token: int) -> None:
-        self._stop_token = stop_token
+    def __init__(self, stop_token: int, first_chunks: int = 1) -> None:
+        """A pass that yields leaves the GPU for as long as `first_chunks` take, one after another."""
+        self._stop_token, self._yield_seconds = stop_token, _YIELD_SECONDS * first_chunks
         self.queue: deque[QueuedPass] = deque()
         self._resume_at = 0.0
 
@@ -42,5 +43,5 @@ class PassQueue:
             oldest.nearly_done = None
             return Report({})
         self.queue.popleft().done.wait()
-        self._resume_at = time.monotonic() + _YIELD_SECONDS * oldest.yields
+        self._resume_at = time.monotonic() + self._yield_seconds * oldest.yields
         return Report(oldest.progress(self._stop_token), wants_work=not (self.queue or oldest.yields))

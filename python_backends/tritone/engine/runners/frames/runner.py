@@ -65,7 +65,7 @@ class FrameRunner(Runner):
         self._sequences = Sequences(
             spec, codebooks, slots, config.model_config.max_model_len, self._max_blocks
         )
-        self._passes = PassQueue(spec.stop_token)
+        self._passes = PassQueue(spec.stop_token, _OPENING_FRAMES)
         self._on_gpu, self._has_prompts = device.type == "cuda", False
         self._codes, self._first_block = slice(CODES, CODES + codebooks), CODES + codebooks
         # A batch is padded before the prompts' rows follow it.
