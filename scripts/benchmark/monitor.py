@@ -38,6 +38,9 @@ class Card:
     def utilisation(self) -> int | None:
         return self._handle and pynvml.nvmlDeviceGetUtilizationRates(self._handle).gpu
 
+    def total_bytes(self) -> int:
+        return pynvml.nvmlDeviceGetMemoryInfo(self._handle).total if self._handle else 0
+
     def used_bytes(self) -> int:
         return pynvml.nvmlDeviceGetMemoryInfo(self._handle).used if self._handle else 0
 

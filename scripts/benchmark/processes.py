@@ -89,6 +89,12 @@ def serving(model: Path, log: Path, flags: Sequence[str], variables: Mapping[str
         )
 
 
+def answers(url: str) -> bool:
+    with contextlib.suppress(OSError), _HTTP.open(url, timeout=1):
+        return True
+    return False
+
+
 def warm_gateway(server: Server) -> None:
     """The first request waits for the gateway to start, and loads the language detector."""
     body = b'{"input": "Hello there.", "max_tokens": 8}'

@@ -5,8 +5,6 @@ One server answers every part, since the checkpoint both clones and has presets.
 
 import argparse
 import contextlib
-import dataclasses
-import json
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -14,7 +12,7 @@ from pathlib import Path
 import qwen3_stages
 from parts import Parts, Results, carry_out, device_of, parser_of
 from qwen3_served import Served
-from qwen3_workload import TEXTS
+from qwen3_workload import write_weights
 
 from tritone.cli import stage_calls
 from tritone.cli.bench.load import Load
@@ -27,20 +25,6 @@ from tritone_client import Client
 
 PARTS = ("first", "preset", "cloned", "poisson", "live", "whole", "stage", "reference")
 _LIVE_WARMUP = 1.75  # times the others', which is about an utterance, so that the listeners are evenly spread
-
-
-def write_weights(model: Path, size: str, device: str) -> None:
-    import torch
-
-    from random_weights import qwen3 as weights
-
-    sizes = weights.FULL_1B7 if size == "full" else dataclasses.replace(weights.SMALL, stop_gain=0)
-    weights.write(model, sizes, "base", device, TEXTS)
-    config = json.loads((model / "config.json").read_bytes())
-    config["talker_config"] |= weights.talker.voices("custom_voice")
-    (model / "config.json").write_text(json.dumps(config), encoding="utf-8")
-    (model / "complete").touch()
-    torch.cuda.empty_cache()
 
 
 def served_parts(server: Server, args: argparse.Namespace, stack: contextlib.ExitStack) -> Parts:
@@ -67,9 +51,7 @@ def served_parts(server: Server, args: argparse.Namespace, stack: contextlib.Exi
 
 def run(args: argparse.Namespace, model: Path, results: Results, stack: contextlib.ExitStack) -> None:
     with results.part("weights") as figures:
-        device = device_of(figures)
-        if not (model / "complete").exists():
-            write_weights(model, args.size, device)
+        write_weights(model, args.size, device := device_of(figures))
     if "error" in figures:
         return
 

@@ -1,16 +1,13 @@
 """Qwen3-TTS through Triton, as callers see it."""
 
 import functools
-import statistics
 
 import monitor
-import numpy as np
-from parts import Figures, mean_length, one_stream, openings
+from parts import Figures, one_stream, openings
 from processes import total
-from qwen3_workload import FRAME_SECONDS, LANGUAGE, SPEAKER, TEXTS
+from qwen3_workload import FRAME_SECONDS, LANGUAGE, SPEAKER, TEXTS, frame_times, lasting, load_figures
 
-from tritone.cli.bench import load, report
-from tritone.cli.bench.call import Call
+from tritone.cli.bench import load
 from tritone.cli.bench.workload import Workload, synthetic_recording
 from tritone.server.process import Server
 from tritone_client import Client
@@ -31,8 +28,8 @@ class Served:
         cold, warm = (one_stream(self._client, workload) for _ in range(2))
         for voice in workload.voices[1:]:  # the codec decodes a voice's frames once
             self._client.speak(TEXTS[0], model="qwen3", voice=voice, max_tokens=1)
-        calls = openings(self._client, workload, _lasting(2), _FIRST_FRAMES_REQUESTS, _FIRST_FRAMES_SECONDS)
-        return _frame_times(calls) | {
+        calls = openings(self._client, workload, lasting(2), _FIRST_FRAMES_REQUESTS, _FIRST_FRAMES_SECONDS)
+        return frame_times(calls) | {
             "requests": len(calls),
             "cold_ms": 1000 * cold.chunks[0][0],
             "times_real_time": warm.seconds / warm.chunks[-1][0],
@@ -43,12 +40,7 @@ class Served:
         window = _CALLERS_START_SECONDS + callers.warmup, max(callers.seconds - _CALLERS_START_SECONDS, 0.5)
         with monitor.usage(self._card, self._server.process.pid, *window) as usage:
             calls, client_cpu = load.run(self._server.address.grpc_url, workload, callers)
-        summary = report.summarise(calls, callers.seconds, client_cpu)
-        names = ["audio_seconds_per_second", "requests", "errors", "client_cpu"]
-        names += ["stalled", "worst_underrun_seconds"] if model == "qwen3_stream" else ["whole_ms"]
-        figures = {name: summary[name] for name in names} | mean_length(calls)
-        if model == "qwen3_stream" and (timed := [c for c in calls if c.sent >= 0 and not c.error]):
-            figures |= _frame_times(timed) | {"chunks": statistics.mean(len(call.chunks) for call in timed)}
+        figures = load_figures(calls, callers.seconds, client_cpu, streamed=model == "qwen3_stream")
         return figures | usage | {name: total - before[name] for name, total in self._counters().items()}
 
     def _workload(self, model: str, cloned: bool) -> Workload:
@@ -71,17 +63,3 @@ class Served:
             name: total(f"http://{address.host}:{address.metrics}/metrics", rf"tritone_{name}\S*")
             for name in _COUNTERS
         }
-
-
-def _lasting(frames: int) -> float:
-    """Seconds that this many frames reach and one fewer does not, however they are rounded."""
-    return (frames - 0.5) * FRAME_SECONDS
-
-
-def _frame_times(calls: list[Call]) -> Figures:
-    """From sending a request to having its first frame, and its second."""
-    figures = {}
-    for frames, name in enumerate(("first_frame_ms", "second_frame_ms"), 1):
-        waits = [1000 * (call.playback(_lasting(frames)).start - call.sent) for call in calls]
-        figures[name] = {f"p{rank}": float(np.percentile(waits, rank)) for rank in (50, 95)}
-    return figures
