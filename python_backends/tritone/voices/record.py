@@ -71,9 +71,8 @@ def dump(record: Record) -> bytes:
         for folder, arrays in folders.items():
             for name, array in arrays.items():
                 with archive.open(f"{folder}{name}.npy", "w") as member:
-                    np.save(
-                        member, array.astype(bytes) if array.dtype == object else array, allow_pickle=False
-                    )
+                    is_text = np.asarray(array).dtype == object
+                    np.save(member, array.astype(bytes) if is_text else array, allow_pickle=False)
     return data.getvalue()
 
 
