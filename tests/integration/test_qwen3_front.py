@@ -4,10 +4,12 @@ import base64
 import io
 import json
 import re
+import shutil
 
 import numpy as np
 import pytest
 import soundfile
+from huggingface_hub.utils import filter_repo_objects
 from websockets.sync.client import connect
 
 from support import as_tensor, infer, recording, serving, snr
@@ -17,6 +19,8 @@ from support.serve import QWEN3, health, loaded, serve
 from tritone.cli import main
 from tritone.cli.narration import parts, plain, speaker
 from tritone.families.qwen3 import settings
+from tritone.families.qwen3.spec import FAMILY
+from tritone.voices.store import Store
 from tritone_client import Client
 
 TEXT, SAID, VOICE = "Voilà, a test.", "Ça va.", recording(0.5, 200)
@@ -161,6 +165,21 @@ def test_a_narration_does_not_resume_once_its_voice_has_another_transcript(clien
     client.remove_voice("Bo", model="qwen3_voices")
 
 
+def test_a_hub_id_brings_every_file_of_the_checkpoint(qwen3_folder, tmp_path, monkeypatch):
+    files = [path.relative_to(qwen3_folder) for path in qwen3_folder.rglob("*") if path.is_file()]
+
+    def download(name, allow_patterns, **_):
+        assert name == "Qwen/Qwen3-TTS-12Hz-1.7B-Base"
+        for file in filter_repo_objects(files, allow_patterns=allow_patterns, key=str):
+            (tmp_path / file).parent.mkdir(exist_ok=True)
+            shutil.copy(qwen3_folder / file, tmp_path / file)
+        return tmp_path
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    assert FAMILY.checkpoints[0].fetch(None) == str(tmp_path)
+    assert len(files) > 5 and [file for file in files if not (tmp_path / file).exists()] == []
+
+
 def test_bench(url, tmp_path):
     flags = ["--max-tokens=2", "--seconds=0.3", "--warmup=1e-6", f"--json={tmp_path / 'out.json'}"]
     assert main(["bench", "--model=qwen3", f"--url={url}", *flags]) == 0
@@ -168,16 +187,8 @@ def test_bench(url, tmp_path):
     assert figures["target"] == "qwen3_stream" and figures["requests"] > 0
 
 
-@pytest.mark.parametrize(
-    "target",
-    [
-        "qwen3_codec",
-        *(
-            pytest.param(each, marks=pytest.mark.long)
-            for each in ("qwen3", "qwen3_stream", "qwen3_talker", "qwen3_conditioning")
-        ),
-    ],
-)
+@pytest.mark.long
+@pytest.mark.parametrize("target", sorted(QWEN3 - {"qwen3_live", "qwen3_voices"}))
 def test_perf_analyzer(url, here, capfd, target):
     (here / "texts.txt").write_text("Hi.", encoding="utf-8")
     flags = [
@@ -208,6 +219,18 @@ def test_an_export_speaks_under_its_prefix_and_for_another_runtimes_client(qwen3
         own = client.speak(TEXT, model="qwen3", voice="Ada", **FIXED).samples
         answer = infer(server, "f5_tts", **{name: as_tensor(name, inputs[name])[None] for name in inputs})
     assert snr(answer["waveform"][0], own) > SAME
+
+
+@pytest.mark.long
+def test_private_servers_of_both_families_share_the_store(qwen3_folder, model_folder, here, monkeypatch):
+    monkeypatch.setenv("TRITONE_VOICES", str(here / "store"))
+    qwen3, xtts = ["--model=qwen3", f"--qwen3-model={qwen3_folder}"], [f"--model={model_folder}"]
+    assert main(["voices", "add", "Ada", "me.wav", f"--reference-text={SAID}", *qwen3]) == 0
+    assert main(["voices", "add", "Bo", "me.wav", "--trim-silence", *xtts]) == 0
+    for name, other in (("Ada", xtts), ("Bo", qwen3)):
+        assert main(["speak", TEXT, f"--voice={name}", f"-o{name}.wav", *FLAGS, *other]) == 0
+        assert soundfile.read(f"{name}.wav")[0].any() and len(Store().get(name).computed) == 1
+    assert Store().get("Ada").source.transcript == SAID
 
 
 @pytest.mark.long

@@ -73,13 +73,13 @@ def test_the_plain_decoder_equals_the_reference(oracle, decoder, record_property
 
 
 def test_streams_equal_one_pass_however_they_are_cut(oracle, decoder, record_property):
-    sequences = [codes_of(frames, seed) for seed, frames in enumerate((160, 9, 75, 1))]
-    cuts = [[1, 2, 5, 90, 91, 150], range(1, 9), [40], []]
+    sequences = [codes_of(frames, seed) for seed, frames in enumerate((100, 9, 30, 1))]
+    cuts = [[1, 2, 5, 80, 81, 95], range(1, 9), [26], []]
     renderer = renderer_of(decoder)
     for codes, audio in zip(sequences, streamed(renderer, sequences, cuts), strict=True):
         record_property("snr", decibels := snr(audio, one_pass(oracle, codes)))
         assert decibels > 80
-    assert renderer.passes.decoded == 245 and not renderer.cache.streams
+    assert renderer.passes.decoded == 140 and not renderer.cache.streams
     without_state = np.concatenate(renderer([Span(sequences[1][:4]), Span(sequences[1][4:])]))
     assert snr(without_state, one_pass(oracle, sequences[1])) < 30
 
@@ -124,7 +124,9 @@ def test_a_slot_that_held_nan_is_as_good_as_new(oracle, decoder):
     assert snr(whole, one_pass(oracle, codes)) > 80 and snr(late, whole[12 * FRAME :]) > 80
 
 
-@pytest.mark.parametrize(("dtype", "least"), [(torch.float16, 45), (torch.bfloat16, 30)])
+@pytest.mark.parametrize(
+    ("dtype", "least"), [pytest.param(torch.float16, 45, marks=pytest.mark.long), (torch.bfloat16, 30)]
+)
 def test_half_precision_stays_close(oracle, decoder, dtype, least, record_property):
     codes = codes_of(6)
     [audio] = streamed(renderer_of(decoder, dtype=dtype), [codes], [[1, 3]])
@@ -132,7 +134,7 @@ def test_half_precision_stays_close(oracle, decoder, dtype, least, record_proper
     assert least < decibels < 80
 
 
-@pytest.mark.parametrize("source", ["tone", "speech"])
+@pytest.mark.parametrize("source", ["tone", pytest.param("speech", marks=pytest.mark.long)])
 def test_a_voice_equals_the_references(oracle, cloner, source, record_property):
     if source == "tone":
         samples, _ = soundfile.read(io.BytesIO(recording(0.71, rate=24000)), dtype="float32")

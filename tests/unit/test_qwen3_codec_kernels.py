@@ -45,7 +45,7 @@ def test_streams_through_the_kernels_equal_one_pass(monkeypatch):
         assert np.abs(expected).max() < 1 and snr(np.concatenate(chunks), expected) > 90
 
 
-@pytest.mark.parametrize(("inputs", "outputs"), [(96, 96), (192, 160)])
+@pytest.mark.parametrize(("inputs", "outputs"), [(96, 96), pytest.param(192, 160, marks=pytest.mark.long)])
 def test_large_tiles_in_half_precision_equal_the_plain_convolution(inputs, outputs, monkeypatch):
     monkeypatch.setattr(kernels, "_BUSY_TILES", 0)
     torch.manual_seed(0)

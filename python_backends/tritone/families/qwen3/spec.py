@@ -56,7 +56,11 @@ FAMILY = Family(
     samples=Samples(samples.stage_inputs, samples.compare, ("qwen3_codec",), "bfloat16"),
     small=SmallProfile(
         groups={"qwen3_conditioning": ON_CPU, "qwen3_talker": ON_OWN_GPU, "qwen3_codec": ON_OWN_GPU},
-        variables={"TRITONE_QWEN3_VLLM": _SMALL_ENGINE},
+        variables={
+            "TRITONE_QWEN3_VLLM": _SMALL_ENGINE,
+            "TRITONE_QWEN3_CODEC_FRAMES": 64,
+            "TRITONE_QWEN3_CODEC_SLOTS": 64,
+        },
         advised_below_gb=20,
     ),
 )

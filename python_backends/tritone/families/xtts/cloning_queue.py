@@ -17,8 +17,8 @@ import torch
 from torch import Tensor
 
 from tritone.audio.budget import Budget, Heavy
-from tritone.families.xtts.model.cloning import Cloner
 from tritone.audio.reference import name_of
+from tritone.families.xtts.model.cloning import Cloner
 from tritone.families.xtts.reference import RATE, read_reference
 from tritone.families.xtts.voice import CloningOptions, Voice
 from tritone.serving.batching import Batcher

@@ -5,12 +5,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchaudio.transforms import MelSpectrogram
 
+from tritone.audio.reference import SHORTEST_SECONDS, name_of
 from tritone.audio.resample import resample
 from tritone.families.xtts.checkpoint import Checkpoint
 from tritone.families.xtts.model import speaker
 from tritone.families.xtts.model.conditioning import Conditioner
 from tritone.families.xtts.model.speaker import SpeakerEncoder
-from tritone.audio.reference import SHORTEST_SECONDS, name_of
 from tritone.families.xtts.reference import RATE, read_reference
 from tritone.families.xtts.voice import CloningOptions, Voice
 
