@@ -9,6 +9,7 @@ from tritonclient.utils import InferenceServerException
 from support import GREEDY, eventually, idle, infer, joined, metric, snr
 from support.qwen3_modes import TEXT, VOICE
 from support.qwen3_server import HEADS
+from support.words import edges
 from tritone.engine.types import State
 from tritone.serving.alignment import align
 from tritone_client import FLUSH, Client, InvalidArgument, NotFound, TooLarge
@@ -39,15 +40,15 @@ def test_segments_play_in_order_with_their_pauses_and_words(client):
 
 
 def test_words_follow_the_talkers_attention_and_a_stream_gives_the_same(qwen3_server, client):
-    text, given = "a b c d e f", {"non_streaming_mode": True, "min_tokens": 14, "max_tokens": 14, "seed": 3}
+    text = "1 2 3 4 5 6"  # each character is a token
+    given = {"non_streaming_mode": True, "min_tokens": 14, "max_tokens": 14, "seed": 3}
     whole = client.speak(text, model="qwen3", word_timestamps=True, **given)
     assert whole.word_alignment == "attention" and [word.text for word in whole.words] == text.split()
     made = infer(qwen3_server, "qwen3_talker", text=text, attention_heads=np.int32(HEADS), **given)
-    path = align(made["attention"].reshape(14, -1)) - 1
-    last = made["attention_widths"][0] - 3  # the text's last token
-    starts = [whole.words[0].start, whole.words[-1].start, whole.words[-1].end]
-    assert starts == pytest.approx(np.searchsorted(path, [0, last, last + 1]) * SAMPLES_PER_FRAME / RATE)
-    assert len({word.start for word in whole.words}) > 1
+    reached = np.searchsorted(align(made["attention"].reshape(14, 13)), range(13)) * SAMPLES_PER_FRAME / RATE
+    assert edges(whole.words) == pytest.approx(reached[1:]) and edges(whole.words) != pytest.approx(
+        reached[:-1]
+    )
     chunks = list(client.stream(text, model="qwen3_stream", word_timestamps=True, **given))
     assert [word for chunk in chunks for word in chunk.words] == whole.words
     assert snr(joined(chunks), whole.samples) >= 60
@@ -112,6 +113,7 @@ def test_a_listener_gets_several_chunks_and_is_counted(qwen3_server, client):
     eventually(lambda: metric(qwen3_server, "audio_seconds_total") - before == pytest.approx(1.2), 5)
 
 
+@pytest.mark.long
 def test_speech_stops_by_itself_but_not_before_min_tokens(qwen3_server):
     given = {"text_tokens": [5] * 16, "text_lengths": [1] * 16, "seed": 1, "max_tokens": 16}
     free = infer(qwen3_server, "qwen3_talker", **given)
@@ -121,14 +123,15 @@ def test_speech_stops_by_itself_but_not_before_min_tokens(qwen3_server):
     assert infer(qwen3_server, "qwen3_talker", **given, min_tokens=16)["lengths"].tolist() == [16] * 16
 
 
-def test_speech_that_runs_on_is_tried_again_and_then_cut_off(qwen3_server):
+@pytest.mark.parametrize("retries", [0, pytest.param(2, marks=pytest.mark.long)])
+def test_speech_that_runs_on_is_tried_again_and_then_cut_off(qwen3_server, retries):
     def counts():
         return np.array([metric(qwen3_server, f"engine_{name}_total") for name in ("run_ons", "retries")])
 
     before = counts()
-    made = infer(qwen3_server, "qwen3_talker", text_tokens=[5], **RUNS_ON)
+    made = infer(qwen3_server, "qwen3_talker", text_tokens=[5], retry=bool(retries), **RUNS_ON)
     assert made["lengths"].tolist() == [75 + 12] and made["states"].tolist() == [State.CAPPED]
-    eventually(lambda: (counts() - before).tolist() == [3, 2], 5)
+    eventually(lambda: (counts() - before).tolist() == [1 + retries, retries], 5)
 
 
 def test_leaving_a_stream_stops_its_work(qwen3_server, client):
