@@ -16,6 +16,7 @@ _LEAST_SHARE = 0.001  # vLLM refuses none. The worker still takes what its longe
 TOKEN_RUNNER = "tritone.engine.runners.tokens.runner:TokenRunner"
 BEAM_RUNNER = "tritone.engine.runners.beams.runner:BeamRunner"
 CODEBOOK_RUNNER = "tritone.engine.runners.codebooks.runner:CodebookRunner"
+FRAME_RUNNER = "tritone.engine.runners.frames.runner:FrameRunner"
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,31 @@ class GroupJob:
         return self.text.max_tokens
 
 
-AnyJob = Job | SearchJob | GroupJob
+@dataclass(frozen=True)
+class FrameJob:
+    """One sequence for a `FrameDecoder`. Its progress is frames, and the stop gives none."""
+
+    rows: Array  # the prompt: for each position a text token, and then its codes or -1
+    text: Array  # the token that goes with each generated frame; the last one repeats
+    sampling: Sampling  # of a frame's first code; its lengths count frames
+    codes: Sampling  # of the others
+    seed: tuple[int, ...]
+    vector: Array | None = None  # added to the embedding of one row, which is not the last
+    vector_at: int = 0
+    heads: tuple[tuple[int, int], ...] = ()  # by layer and number; with any, its progress has `attention`
+    watched: range = range(0)  # the positions that `attention` covers
+    heads_apart: bool = False  # whether a row of it has each head's weights in turn, and not their mean
+
+    @property
+    def prompt(self) -> list[int]:
+        return self.rows[:, 0].tolist()
+
+    @property
+    def max_tokens(self) -> int:
+        return self.sampling.max_tokens
+
+
+AnyJob = Job | SearchJob | GroupJob | FrameJob
 
 
 class JobWithRetries(NamedTuple):
@@ -156,7 +181,7 @@ class JobWithRetries(NamedTuple):
 
     def again(self) -> "JobWithRetries":
         """The retry, with a seed derived from this job's."""
-        assert isinstance(self.job, Job), "a search would give the same again"
+        assert isinstance(self.job, Job | FrameJob), "a search would give the same again"
         return JobWithRetries(replace(self.job, seed=(*self.job.seed, 1)), True, self.retries - 1)
 
 
@@ -184,7 +209,8 @@ class Progress(NamedTuple):
     latents: Array | None
     state: State
     queued: float | None = None  # seconds that the job waited for vLLM; only in a traced job's first
-    # For each token, the job's heads' mean weight on each prompt token between `prefix` and the last.
+    # For each token, the job's heads' mean weight on each prompt token between `prefix` and the last,
+    # or on a `FrameJob`'s `watched` positions.
     attention: Array | None = None
 
     def copy(self) -> "Progress":

@@ -5,12 +5,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchaudio.transforms import MelSpectrogram
 
+from tritone.audio.reference import SHORTEST_SECONDS, name_of
 from tritone.audio.resample import resample
 from tritone.families.xtts.checkpoint import Checkpoint
 from tritone.families.xtts.model import speaker
 from tritone.families.xtts.model.conditioning import Conditioner
 from tritone.families.xtts.model.speaker import SpeakerEncoder
-from tritone.families.xtts.reference import RATE, SHORTEST_SECONDS, name_of, read_reference
+from tritone.families.xtts.reference import RATE, read_reference
 from tritone.families.xtts.voice import CloningOptions, Voice
 
 SPEAKER_RATE = 16000
