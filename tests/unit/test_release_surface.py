@@ -1,5 +1,6 @@
 """Every tensor, flag and client signature of the release is still there. Later ones may add to them."""
 
+import copy
 import json
 
 import pytest
@@ -24,12 +25,19 @@ def configs(repository):
     return {file.parent.name: text_format.Parse(file.read_text(), ModelConfig()) for file in files}
 
 
+def required(tensor):
+    tensor = copy.deepcopy(tensor)
+    tensor.optional = False
+    return tensor
+
+
 def test_models_tensors_and_parameters(release):
     released, current = configs(release.repository), configs(ROOT / "model_repository")
     assert len(released) == 19
     for name, then in released.items():
         now = current[name]
-        assert [each for each in then.input if each not in now.input] == [], name
+        taken = [*now.input, *map(required, now.input)]  # an input may have become optional
+        assert [each for each in then.input if each not in taken] == [], name
         assert [each for each in now.input if each not in then.input and not each.optional] == [], name
         assert [each for each in then.output if each not in now.output] == [], name
         assert then.parameters.keys() <= now.parameters.keys(), name
