@@ -9,7 +9,7 @@ from tritonclient.utils import InferenceServerException
 from support import GREEDY, eventually, idle, infer, joined, metric, snr
 from support.qwen3_modes import TEXT, VOICE
 from support.qwen3_server import HEADS
-from support.words import edges
+from support.words import edges, words_of
 from tritone.engine.types import State
 from tritone.serving.alignment import align
 from tritone_client import FLUSH, Client, InvalidArgument, NotFound, TooLarge
@@ -50,7 +50,7 @@ def test_words_follow_the_talkers_attention_and_a_stream_gives_the_same(qwen3_se
         reached[:-1]
     )
     chunks = list(client.stream(text, model="qwen3_stream", word_timestamps=True, **given))
-    assert [word for chunk in chunks for word in chunk.words] == whole.words
+    assert words_of(chunks) == whole.words
     assert snr(joined(chunks), whole.samples) >= 60
 
 
@@ -65,6 +65,7 @@ def test_what_the_model_is_told_follows_the_markup_and_the_pronunciations(client
     assert snr(german, speak("Say sequel.", language="German")) >= 60 and snr(german, plain) < 30
 
 
+@pytest.mark.long
 def test_the_seed_decides_the_speech(client):
     def speak(**changes):
         return client.speak(TEXT, model="qwen3", **EXACTLY | changes).samples

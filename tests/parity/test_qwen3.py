@@ -133,8 +133,8 @@ def mixed_request(number, width):
         "temperature": (0.9, 0, 1.3)[number % 3],
         "top_p": (1, 0.8)[number % 2],
         "repetition_penalty": (1.05, 0.7)[number % 2],
-        "min_tokens": 13,
-        "max_tokens": 13 + number % 3,
+        "min_tokens": 9,
+        "max_tokens": 9 + number % 3,
         "seed": number,
         "priority": number % 2,
     }
