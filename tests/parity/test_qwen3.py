@@ -123,7 +123,7 @@ def at_once(server, requests):
 
 
 def mixed_request(number, width):
-    """32 of these prompts are too much for the KV cache, and most need another block after eight frames."""
+    """32 of these prompts are too much for the KV cache, and most soon need another block."""
     random = np.random.default_rng(number)
     request = {
         "text_tokens": random.integers(0, 500, 3 + number, np.int32),
@@ -136,7 +136,7 @@ def mixed_request(number, width):
         "min_tokens": 9,
         "max_tokens": 9 + number % 3,
         "seed": number,
-        "priority": number % 2,
+        "priority": 0,  # so that it may fill the whole cache
     }
     codes = random.integers(0, 2048, (189 + 16 * (number % 3) + number % 2, 16), np.int32)
     return request | {"reference_codes": codes, "reference_text": sentence(number)} if number % 8 else request
