@@ -111,6 +111,7 @@ def test_a_listener_gets_several_chunks_and_is_counted(qwen3_server, client):
     before = metric(qwen3_server, "audio_seconds_total")
     chunks = list(client.stream(TEXT, model="qwen3_stream", **EXACTLY | {"min_tokens": 15, "max_tokens": 15}))
     assert len(chunks) > 1 and len(joined(chunks)) == 15 * SAMPLES_PER_FRAME
+    assert len(chunks[0].samples) >= 2 * SAMPLES_PER_FRAME  # the first frame alone would be silence
     eventually(lambda: metric(qwen3_server, "audio_seconds_total") - before == pytest.approx(1.2), 5)
 
 

@@ -10,8 +10,10 @@ from tritone.core.tensors import Array
 # A search runs at the narrowest of these widths that holds its beams. Each width has its own CUDA graphs.
 BEAM_WIDTHS = (1, 4, 8, 16)
 MAX_STOPS = 4
+# Of a stream of frames. The first alone tends to be silent, and another frame takes less time than a chunk.
+FIRST_CHUNK_FRAMES = 2
 MEMORY_SHARE = 0.4  # of a GPU, unless the family says otherwise; the other stages share it
-_LEAST_SHARE = 0.001  # vLLM refuses none. The worker still takes what its longest job needs.
+_LEAST_SHARE = 0.25  # on a card so small that `leaves_gib` would leave the engine less
 
 TOKEN_RUNNER = "tritone.engine.runners.tokens.runner:TokenRunner"
 BEAM_RUNNER = "tritone.engine.runners.beams.runner:BeamRunner"
@@ -33,8 +35,8 @@ class EngineSpec:
         """`options`, with the share fitted to a card of so many bytes, of which `usable` are ours."""
         share = self.options.get("gpu_memory_utilization", MEMORY_SHARE)
         assert isinstance(share, float)
-        fitted = min(share * usable, usable - self.leaves_gib * 2**30) / card
-        return {**self.options, "gpu_memory_utilization": max(fitted, _LEAST_SHARE)}
+        room = max(usable - self.leaves_gib * 2**30, _LEAST_SHARE * usable)
+        return {**self.options, "gpu_memory_utilization": min(share * usable, room) / card}
 
 
 @dataclass(frozen=True)

@@ -26,9 +26,8 @@ class QueuedPass(ABC):
 
 
 class PassQueue:
-    def __init__(self, stop_token: int, first_chunks: int = 1) -> None:
-        """A pass that yields leaves the GPU for as long as `first_chunks` take, one after another."""
-        self._stop_token, self._yield_seconds = stop_token, _YIELD_SECONDS * first_chunks
+    def __init__(self, stop_token: int, yield_seconds: float = _YIELD_SECONDS) -> None:
+        self._stop_token, self._yield_seconds = stop_token, yield_seconds
         self.queue: deque[QueuedPass] = deque()
         self._resume_at = 0.0
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from tritone.core import tensors
 from tritone.core.tensors import Array, Tensors
+from tritone.engine.types import FIRST_CHUNK_FRAMES
 from tritone.families.qwen3 import segments, settings, voice
 from tritone.families.qwen3.checkpoint import Checkpoint
 from tritone.families.qwen3.checkpoint.codec_config import CodecConfig
@@ -113,7 +114,8 @@ class Steps(SpeechSteps):
                 finished, stop = generation.finished, generation.tokens
                 if not finished:
                     stop = timer.settled_frames(stop) if timer else stop
-                    if stop <= sent or not playback.wants((stop - sent) * frame, codec.latency.seconds):
+                    ready = stop > sent and stop >= FIRST_CHUNK_FRAMES
+                    if not (ready and playback.wants((stop - sent) * frame, codec.latency.seconds)):
                         continue
                 audio = await stream.feed(generation.ids()[sent:stop], finished, playback.deadline)
                 chunk, sent = Chunk(audio, ends_segment=finished), stop

@@ -37,7 +37,7 @@ from tritone.engine.runners.frames.sequences import (
 )
 from tritone.engine.runners.frames.watching import Watcher
 from tritone.engine.runners.pass_queue import PassQueue
-from tritone.engine.types import DecoderSpec, Report
+from tritone.engine.types import FIRST_CHUNK_FRAMES, DecoderSpec, Report
 from tritone.nn.decoder import FrameDecoder
 from tritone.nn.graphs import Graphed, bucket_sizes
 from tritone.nn.transfers import Mark, to_device_together, to_host
@@ -45,8 +45,9 @@ from tritone.nn.transfers import Mark, to_device_together, to_host
 # A newcomer waits for the pass that is running. So on a GPU a pass has one frame for each so many sequences,
 # which is just enough for the host's work on them to fit within it.
 _SEQUENCES_PER_FRAME = 48
-# A listener's first frames come one by one, if no one else is being served. Then the codec has the GPU.
-_OPENING_FRAMES = 2
+# A pass of listeners who have heard nothing yet is just as long as their first chunk. Then the codec has the
+# GPU for a while.
+_YIELD_SECONDS = 0.01
 
 
 class FrameRunner(Runner):
@@ -65,7 +66,7 @@ class FrameRunner(Runner):
         self._sequences = Sequences(
             spec, codebooks, slots, config.model_config.max_model_len, self._max_blocks
         )
-        self._passes = PassQueue(spec.stop_token, _OPENING_FRAMES)
+        self._passes = PassQueue(spec.stop_token, _YIELD_SECONDS)
         self._on_gpu, self._has_prompts = device.type == "cuda", False
         self._codes, self._first_block = slice(CODES, CODES + codebooks), CODES + codebooks
         # A batch is padded before the prompts' rows follow it.
@@ -139,11 +140,11 @@ class FrameRunner(Runner):
 
     def _run_pass(self, batch: list[Sequence], slots: Array, prompts: list[Array], columns: int) -> Pass:
         count, padded, most = len(batch), self._sample.padded(len(batch)), self._tokens_per_step
-        made = self._sequences.frames(slots)
-        opening = made.max() < _OPENING_FRAMES and all(each.urgent for each in batch)
-        yields = opening and self._on_gpu and bool(made.min() == _OPENING_FRAMES - 1)
+        missing = FIRST_CHUNK_FRAMES - int(self._sequences.frames(slots).max())
+        opening = missing > 0 and all(each.urgent for each in batch)
+        yields = opening and self._on_gpu and missing <= most
         if opening:
-            most = 1
+            most = min(most, missing)
         elif self._on_gpu:
             most = min(most, -(-count // _SEQUENCES_PER_FRAME))
 
