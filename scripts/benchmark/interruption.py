@@ -15,14 +15,17 @@ from websockets.sync.client import ClientConnection, connect
 
 from tritone.cli.bench.workload import sentences
 
-_TRIALS, _LONGEST = 10, 600
+_WARMUPS, _TRIALS, _LONGEST = 4, 12, 600
 _REPORTED_SECONDS = 0.3  # by then, the engine has updated its metrics
 
 
-def measure(server: Server) -> dict[str, float]:
+def measure(server: Server) -> dict[str, Any]:
     warm_gateway(server)
     url, times = f"{server.gateway.replace('http', 'ws', 1)}/v1/audio/speech/stream", []
     with connect(url, proxy=None, max_queue=None) as websocket:
+        for text in sentences()[-_WARMUPS:]:  # so that every instance has the voice
+            _speak(websocket, text, _LONGEST // 4)
+            _until(websocket, "session.done")
         for number, text in enumerate(sentences()[:_TRIALS]):
             before, began = _tokens(server), _speak(websocket, text, _LONGEST)
             _until(websocket, "audio.start")
@@ -35,7 +38,7 @@ def measure(server: Server) -> dict[str, float]:
             began = _speak(websocket, text, made)
             _until(websocket, "session.done")
             times.append(1000 * (time.monotonic() - began - cancelled_after))
-    return {"freed_p50_ms": statistics.median(times), "freed_worst_ms": max(times)}
+    return {"freed_p50_ms": statistics.median(times), "freed_ms": [round(each) for each in times]}
 
 
 def _speak(websocket: ClientConnection, text: str, tokens: int) -> float:

@@ -28,7 +28,7 @@ _LIVE_WARMUP = 1.75  # times the others', which is about an utterance, so that t
 
 
 def served_parts(server: Server, args: argparse.Namespace, stack: contextlib.ExitStack) -> Parts:
-    """The most telling first, in case time runs out."""
+    """Light loads come first, since for some seconds after a heavy one, streams start with larger chunks."""
     url = server.address.grpc_url
     served = Served(server, stack.enter_context(Client(url, timeout=20)))
     call = stack.enter_context(stage_calls.calling(url))
@@ -39,11 +39,11 @@ def served_parts(server: Server, args: argparse.Namespace, stack: contextlib.Exi
     return {
         "first frames, preset": served.first_frames,
         "first frames, cloned": partial(served.first_frames, cloned=True),
+        f"poisson arrivals, {args.rate:g} a second": partial(load, arrivals),
         "stage talker": partial(qwen3_stages.talker, call, args.callers[0]),
         "stage codec": partial(qwen3_stages.codec, call, args.callers[0]),
         **{f"preset voice, {n} streams": partial(load, window(n)) for n in args.callers},
         **{f"cloned voices, {n} streams": partial(load, window(n), cloned=True) for n in args.callers},
-        f"poisson arrivals, {args.rate:g} a second": partial(load, arrivals),
         **{f"live streams, {n}": partial(load, listeners(n)) for n in args.streams},
         **{f"whole utterances, {n} callers": partial(load, window(n), model="qwen3") for n in args.callers},
     }

@@ -1,11 +1,12 @@
 """Qwen3-TTS through Triton, as callers see it."""
 
 import functools
+import math
 
 import monitor
 from parts import Figures, one_stream, openings
 from processes import total
-from qwen3_workload import FRAME_SECONDS, LANGUAGE, SPEAKER, TEXTS, frame_times, lasting, load_figures
+from qwen3_workload import FRAME_SECONDS, LANGUAGE, SPEAKER, TEXTS, frame_times, load_figures
 
 from tritone.cli.bench import load
 from tritone.cli.bench.workload import Workload, synthetic_recording
@@ -13,7 +14,7 @@ from tritone.server.process import Server
 from tritone_client import Client
 
 _VOICES = 16
-_FIRST_FRAMES_REQUESTS, _FIRST_FRAMES_SECONDS = 30, 3  # whichever comes first
+_FIRST_FRAMES_REQUESTS, _FIRST_FRAMES_SECONDS = 30, 6  # whichever comes first
 _CALLERS_START_SECONDS = 1.5
 _COUNTERS = ("vocoder_frames_total", "vocoder_evictions_total", "engine_preemptions_total")
 
@@ -23,12 +24,12 @@ class Served:
         self._server, self._client, self._card = server, client, monitor.Card()
 
     def first_frames(self, cloned: bool = False) -> Figures:
-        """Each request is for a whole sentence, and is dropped once it has two frames."""
+        """Each is read to its end, since one that is dropped would keep the engine busy for a moment."""
         workload = self._workload("qwen3_stream", cloned)
         cold, warm = (one_stream(self._client, workload) for _ in range(2))
         for voice in workload.voices[1:]:  # the codec decodes a voice's frames once
             self._client.speak(TEXTS[0], model="qwen3", voice=voice, max_tokens=1)
-        calls = openings(self._client, workload, lasting(2), _FIRST_FRAMES_REQUESTS, _FIRST_FRAMES_SECONDS)
+        calls = openings(self._client, workload, math.inf, _FIRST_FRAMES_REQUESTS, _FIRST_FRAMES_SECONDS)
         return frame_times(calls) | {
             "requests": len(calls),
             "cold_ms": 1000 * cold.chunks[0][0],
