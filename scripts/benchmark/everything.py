@@ -62,7 +62,8 @@ def parts(args: argparse.Namespace) -> dict[str, dict[str, Part]]:
 
     def card(gib: int) -> Part:
         setup = Setup(f"card-{gib}", variables=(("TRITONE_GPU_GIB", str(gib)),), gib=gib)
-        return Part(Loads.every_stage, setup)
+        segments = 16 if gib >= 10 else 1  # a full batch of xtts_latents, unless that stage is on the CPU
+        return Part(lambda on: on.every_stage(segments), setup)
 
     return {
         "main": {
@@ -84,7 +85,7 @@ def parts(args: argparse.Namespace) -> dict[str, dict[str, Part]]:
             "words-streams": Part(lambda on: on.bench("--word-timestamps", callers=256, warmup=2)),
             "cancel": Part(lambda on: interruption.measure(on.server)),
         },
-        "cards": {f"card-{gib}": card(gib) for gib in (8, 16, 24)},
+        "cards": {f"card-{gib}": card(gib) for gib in (8, 10, 24)},
         "curve": {f"streams-{count}": streams(count, 1 / 4) for count in (4, 16, 64, 512)},
         "others": {
             "mixed": Part(lambda on: on.live(1000, "--mix=900:98:2")),

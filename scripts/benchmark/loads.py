@@ -30,7 +30,7 @@ TOKENS_PER_CHARACTER = 1.45
 LISTENER_WINDOWS = 3  # a listener's third segment is due only after about 30 s
 _BENCH_START_SECONDS = 1.5
 _BOOK_CHARACTERS, _CHAPTER_PARAGRAPHS = 100_000, 40
-_ENSEMBLE_SEGMENTS, _LONG_RECORDING_SECONDS = 16, 30
+_LONG_RECORDING_SECONDS = 30
 
 
 @dataclass
@@ -55,9 +55,9 @@ class Loads:
     def whole(self, *flags: str) -> Figures:
         return self.bench("--target=xtts", *flags, callers=768, warmup=4)
 
-    def every_stage(self) -> Figures:
+    def every_stage(self, segments: int) -> Figures:
         """Full load, while the longest segments go through the ensemble, in voices from long recordings."""
-        text, done = "\n\n".join(workload.sentences()[:_ENSEMBLE_SEGMENTS]), threading.Event()
+        text, done = "\n\n".join(workload.sentences()[:segments]), threading.Event()
 
         def others() -> int:
             with Client(self.server.url) as client:

@@ -20,7 +20,7 @@ from support import (
     shared_bytes,
     snr,
 )
-from tritone.families.xtts.voice import MAX_REFERENCE_BYTES
+from tritone.voices import MAX_REFERENCE_BYTES
 from tritone_client import AsyncClient, Busy, TooLarge
 
 SHORT = {"min_tokens": 12, "max_tokens": 12, "seed": 1}

@@ -27,6 +27,7 @@ def serving_qwen3(folder, only=FAMILY.models, vllm=None, heads=HEADS, **options)
         "TRITONE_QWEN3_MODEL": str(folder),
         "TRITONE_QWEN3_VLLM": json.dumps(_ENGINE | (vllm or {})),
         "TRITONE_QWEN3_ALIGNMENT_HEADS": ",".join(f"{layer}:{head}" for layer, head in heads),
+        "TRITONE_QWEN3_CODEC_SLOTS": "64",
         "OMP_NUM_THREADS": "1",  # more only slow a small model down
     }
     return serving("", only=only, variables=variables | options.pop("variables", {}), lean=True, **options)

@@ -58,13 +58,26 @@ def test_a_usable_gpu_or_none_is_left_alone(machine, capsys, found, warned):
     assert ("V100" in capsys.readouterr().err) == warned
 
 
+def instance_on(gpu, **parameters):
+    config = {"parameters": {name: {"string_value": value} for name, value in parameters.items()}}
+    given = {"model_config": json.dumps(config), "model_name": "m", "model_instance_name": "m_0"}
+    return Instance(given | {"model_instance_kind": "GPU", "model_instance_device_id": str(gpu)})
+
+
 def test_a_stage_that_triton_placed_on_an_old_card_names_the_cause(machine):
     machine(T4, V100)
-    given = {"model_config": json.dumps({"parameters": {}}), "model_name": "m", "model_instance_name": "m_0"}
-    given |= {"model_instance_kind": "GPU"}
-    assert Instance(given | {"model_instance_device_id": "0"}).devices == ["cuda:0"]
+    assert instance_on(0).devices == ["cuda:0"]
     with pytest.raises(UnavailableError, match=r"GPU 1 \(Tesla V100\).*KIND_CPU"):
-        _ = Instance(given | {"model_instance_device_id": "1"}).devices
+        _ = instance_on(1).devices
+
+
+@pytest.mark.parametrize(("gib", "usable"), [("", T4.memory), ("8", 8 << 30), ("80", T4.memory)])
+def test_a_stage_counts_on_its_card_or_its_part_of_it_and_on_none_from_the_cpu(machine, gib, usable):
+    machine(T4)
+    instance = instance_on(0, gpu_gib=gib)
+    assert (instance.card_bytes, instance.usable_bytes) == (T4.memory, usable)
+    instance.keeps_to_cpu = True
+    assert (instance.devices, instance.dtype_name, instance.usable_bytes) == (["cpu"], "float32", 0)
 
 
 def test_the_small_profile_is_advised_by_the_families_that_share_the_card(machine):
@@ -74,12 +87,9 @@ def test_the_small_profile_is_advised_by_the_families_that_share_the_card(machin
 
 
 @pytest.mark.parametrize(
-    ("card", "usable", "engine"), [(80, 80, 32), (24, 24, 9.6), (8, 8, 2.5), (80, 8, 2.5)]
+    ("card", "usable", "engine"),
+    [(80, 80, 32), (24, 24, 9.6), (11, 11, 3.75), (8, 8, 2), (80, 8, 2), (4, 4, 1)],
 )
 def test_the_engine_leaves_room_for_the_other_stages(card, usable, engine):
     share = families.default().engine.defaults(card << 30, usable << 30)["gpu_memory_utilization"]
     assert share * card == pytest.approx(engine)
-
-
-def test_a_card_with_no_room_still_gets_a_share_that_vllm_takes():
-    assert 0 < families.default().engine.defaults(4 << 30, 4 << 30)["gpu_memory_utilization"] < 0.01

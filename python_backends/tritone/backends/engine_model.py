@@ -11,7 +11,7 @@ from typing import ClassVar
 from tritone.backends.device import DeviceModel
 from tritone.backends.instance import Instance
 from tritone.backends.model import Request
-from tritone.core import gpus, liveness, shared_memory, tensors
+from tritone.core import liveness, shared_memory, tensors
 from tritone.core.tensors import Tensors
 from tritone.engine.engine import Engine
 from tritone.engine.types import DecoderSpec, EngineSpec, JobWithRetries
@@ -75,11 +75,8 @@ class EngineModel(DeviceModel):
         super().close()
 
     def _defaults(self, instance: Instance) -> Mapping[str, object]:
-        cards = [gpu.memory for gpu in gpus.visible() if f"cuda:{gpu.index}" in instance.devices]
-        if not cards:
-            return self.ENGINE.options
-        card = min(cards)
-        return self.ENGINE.defaults(card, min(card, instance.number("gpu_gib", card) << 30))
+        card = instance.card_bytes
+        return self.ENGINE.defaults(card, instance.usable_bytes) if card else self.ENGINE.options
 
     async def _run(self, instance: Instance) -> None:
         try:

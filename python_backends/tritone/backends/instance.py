@@ -24,6 +24,7 @@ class Instance:
         self.name, self.model = args["model_instance_name"], args["model_name"]
         self.lock = InstanceLock(self.name, self.model, int(args["model_instance_device_id"]))
         self.gpu_dtype = "float16"  # unless the operator says otherwise
+        self.keeps_to_cpu = False  # wherever Triton has placed it
 
     def sibling(self, name: str, stem: str) -> str:
         """Another model's name, with this one's prefix before `stem`: team_xtts calls team_xtts_gpt."""
@@ -80,7 +81,7 @@ class Instance:
 
     @property
     def devices(self) -> list[str]:
-        kind = self._args["model_instance_kind"]
+        kind = "CPU" if self.keeps_to_cpu else self._args["model_instance_kind"]
         if kind == "GPU":
             return [_usable(int(self._args["model_instance_device_id"]))]
         if kind == "MODEL":
@@ -89,6 +90,16 @@ class Instance:
             if listed := self.parameter("gpus", "0" if torch.cuda.is_available() else ""):
                 return [_usable(int(index)) for index in listed.split(",")]
         return ["cpu"]
+
+    @property
+    def card_bytes(self) -> int:
+        """The memory of its smallest GPU, or 0 on a CPU."""
+        return min((gpu.memory for gpu in gpus.visible() if f"cuda:{gpu.index}" in self.devices), default=0)
+
+    @property
+    def usable_bytes(self) -> int:
+        """As much of that as its family may count on."""
+        return self.card_bytes and min(self.card_bytes, self.number("gpu_gib", self.card_bytes) << 30)
 
     @property
     def dtype_name(self) -> str:

@@ -26,7 +26,7 @@ FAMILY = Family(
     default=True,
     models=("xtts", "xtts_stream", "xtts_live", "xtts_voices", *_STAGES, *_ENSEMBLE),
     checkpoints=(CheckpointOption("model", _CHECKPOINT, choose_model, name_model, is_built_in),),
-    engine=EngineSpec("xtts_gpt", TOKEN_RUNNER, "vllm", leaves_gib=5.5),
+    engine=EngineSpec("xtts_gpt", TOKEN_RUNNER, "vllm", leaves_gib=7.25),
     speech=Speech(
         _STAGES,
         options=(

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Iterator
 
 import numpy as np
-import torch
 
 from tritone.backends.device import DeviceModel, deadline, deadlines
 from tritone.backends.instance import Instance
@@ -38,7 +37,7 @@ class CodecModel(DeviceModel):
         device, dtype = instance.use_torch()
         self._on_cpu = device.type == "cpu"
         capacity = instance.number("qwen3_codec_frames", 32 if self._on_cpu else 256)
-        slots = instance.number("qwen3_codec_slots", 64 if self._on_cpu else _default_slots(device))
+        slots = instance.number("qwen3_codec_slots", _default_slots(instance.usable_bytes))
         self._renderer = Renderer(Decoder.load(folder, self._config), device, dtype, capacity, slots)
         self.thread.submit(self._warm_up).result()
         self._batcher = Batcher(self._render, self._renderer.batch_fraction, 1 if self._on_cpu else 2)
@@ -102,5 +101,5 @@ class CodecModel(DeviceModel):
         self._decoded.value = self._renderer.passes.decoded
 
 
-def _default_slots(device: torch.device) -> int:
-    return min(2048, torch.cuda.get_device_properties(device).total_memory // _GPU_BYTES_PER_SLOT)
+def _default_slots(gpu_bytes: int) -> int:
+    return min(max(64, gpu_bytes // _GPU_BYTES_PER_SLOT), 2048)

@@ -17,9 +17,13 @@ from tritone.families.xtts.model.latents import BATCH, LatentExtractor
 from tritone.families.xtts.prompts import Prompts
 from tritone.families.xtts.stages import open_checkpoint
 
+# On a smaller card, the 1.8 GiB of this second copy of the GPT are better spent on the engine's KV cache.
+_LEAST_CARD_BYTES = 10 << 30
+
 
 class LatentsModel(DeviceModel):
     def load(self, instance: Instance) -> None:
+        instance.keeps_to_cpu = instance.usable_bytes < _LEAST_CARD_BYTES
         super().load(instance)
         checkpoint = open_checkpoint(instance)
         self._config = checkpoint.config
