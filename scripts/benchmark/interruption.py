@@ -22,11 +22,13 @@ _REPORTED_SECONDS = 0.3  # by then, the engine has updated its metrics
 def measure(server: Server) -> dict[str, Any]:
     warm_gateway(server)
     url, times = f"{server.gateway.replace('http', 'ws', 1)}/v1/audio/speech/stream", []
+    # A comma would start a second segment, with a count of tokens of its own.
+    texts = [text for text in sentences() if "," not in text]
     with connect(url, proxy=None, max_queue=None) as websocket:
-        for text in sentences()[-_WARMUPS:]:  # so that every instance has the voice
+        for text in texts[-_WARMUPS:]:  # so that every instance has the voice
             _speak(websocket, text, _LONGEST // 4)
             _until(websocket, "session.done")
-        for number, text in enumerate(sentences()[:_TRIALS]):
+        for number, text in enumerate(texts[:_TRIALS]):
             before, began = _tokens(server), _speak(websocket, text, _LONGEST)
             _until(websocket, "audio.start")
             time.sleep(0.02 + 0.007 * number)  # so that it falls anywhere in an engine step
@@ -38,6 +40,8 @@ def measure(server: Server) -> dict[str, Any]:
             began = _speak(websocket, text, made)
             _until(websocket, "session.done")
             times.append(1000 * (time.monotonic() - began - cancelled_after))
+            if (again := _tokens(server) - before - made) != made:
+                raise RuntimeError(f"{text!r} was cancelled at {made} tokens, but timed with {again}")
     return {"freed_p50_ms": statistics.median(times), "freed_ms": [round(each) for each in times]}
 
 
