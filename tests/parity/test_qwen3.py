@@ -122,8 +122,8 @@ def at_once(server, requests):
         return [each.result() for each in answers]
 
 
-def mixed_request(number, width):
-    """32 of these prompts are too much for the KV cache, and most soon need another block."""
+def mixed_request(number, width, frames=9):
+    """32 of these prompts are too much for the KV cache."""
     random = np.random.default_rng(number)
     request = {
         "text_tokens": random.integers(0, 500, 3 + number, np.int32),
@@ -133,8 +133,8 @@ def mixed_request(number, width):
         "temperature": (0.9, 0, 1.3)[number % 3],
         "top_p": (1, 0.8)[number % 2],
         "repetition_penalty": (1.05, 0.7)[number % 2],
-        "min_tokens": 9,
-        "max_tokens": 9 + number % 3,
+        "min_tokens": frames,
+        "max_tokens": frames + number % 3,
         "seed": number,
         "priority": 0,  # so that it may fill the whole cache
     }
@@ -144,18 +144,14 @@ def mixed_request(number, width):
 
 def test_mixed_requests_give_what_they_give_alone_through_preemption(qwen3_server, qwen3_folder):
     width = Checkpoint(str(qwen3_folder)).config.talker.width
-
-    requests = [mixed_request(number, width) for number in range(32)]
+    # So long that each needs another block of 16 once the cache is full, in whatever order they come.
+    requests = [mixed_request(number, width, frames=34) for number in range(32)]
     alone = [infer(qwen3_server, "qwen3_talker", **each)["tokens"].tolist() for each in requests]
     assert len({str(each[:8]) for each in alone}) == 32
     before = metric(qwen3_server, "engine_preemptions_total")
-
-    def equal_and_preempted():
-        assert [each["tokens"].tolist() for each in at_once(qwen3_server, requests)] == alone
-        eventually(lambda: idle(qwen3_server), 30)
-        return metric(qwen3_server, "engine_preemptions_total") > before
-
-    assert any(equal_and_preempted() for _ in range(4)), "whether the cache fills depends on their order"
+    assert [each["tokens"].tolist() for each in at_once(qwen3_server, requests)] == alone
+    eventually(lambda: metric(qwen3_server, "engine_preemptions_total") > before)
+    eventually(lambda: idle(qwen3_server), 30)
 
 
 @pytest.mark.long
