@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from support import ask, eventually, joined, metrics, paused, snr
+from support import ask, command_of, eventually, joined, metrics, paused, snr
 from support.bart import article
 from support.serve import serve
 from tritone.core.home import home
@@ -46,17 +46,15 @@ def served(model_folder, bart_folder, variables):
 
 def triton(server):
     children = psutil.Process(server.process.pid).children()
-    [process] = (each for each in children if any("--model-repository" in word for word in each.cmdline()))
+    [process] = (each for each in children if any("--model-repository" in word for word in command_of(each)))
     return process
 
 
 def alive(server, model=None):
     """Triton leaves a dead stub as a zombie, which has no command line."""
-    ending, found = f"/{model}/1/model.py" if model else "/model.py", []
-    for child in triton(server).children(recursive=True):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            found += [child] * any(word.endswith(ending) for word in child.cmdline())
-    return found
+    ending = f"/{model}/1/model.py" if model else "/model.py"
+    children = triton(server).children(recursive=True)
+    return [child for child in children if any(word.endswith(ending) for word in command_of(child))]
 
 
 def last_report(server):

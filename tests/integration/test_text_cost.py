@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from support import eventually
+from support import command_of, eventually
 from tritone_client import Client, TooLarge, TritoneError
 
 pytestmark = pytest.mark.long
@@ -71,7 +71,7 @@ def test_refused(client, bounded, name):
 
 
 def test_long_texts_stop_when_their_callers_have_gone(server, bounded, record_property):
-    stages = [each for each in processes(server)[1:] if any("xtts_text" in word for word in each.cmdline())]
+    stages = [each for each in processes(server)[1:] if any("xtts_text" in word for word in command_of(each))]
 
     def abandon(_):
         with Client(server.address.grpc_url, timeout=1) as hasty, contextlib.suppress(TritoneError):

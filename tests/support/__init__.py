@@ -155,11 +155,18 @@ def idle(server):
     return not any(metric(server, name) for name in (*names, "engine_kv_cache_usage"))
 
 
+def command_of(process):
+    """Empty if it has ended, as a model's passing helpers do at any time."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.cmdline()
+    return []
+
+
 def stubs(server, model=None):
     """The processes of a model's instances, or of all models."""
     ending = f"/{model}/1/model.py" if model else "/model.py"
     children = psutil.Process(server.process.pid).children(recursive=True)
-    return [child for child in children if any(part.endswith(ending) for part in child.cmdline())]
+    return [child for child in children if any(part.endswith(ending) for part in command_of(child))]
 
 
 @contextlib.contextmanager
