@@ -3,6 +3,7 @@
 import contextlib
 import http.server
 import os
+import socket
 import subprocess
 import sys
 import threading
@@ -96,6 +97,14 @@ def test_silence_is_a_hang_but_a_pause_of_the_whole_machine_is_not():
         monitor.given["b"] = reading(beat + 1)
         failures.append(tick(dog))
     assert failures == [None] * 9 + [Failure("a has hung for 10 s", ["a"])]
+
+
+def test_a_stage_that_waits_for_a_hung_tritonserver_is_not_blamed(monkeypatch):
+    monkeypatch.setattr(watchdog, "_LIVE_SECONDS", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        dog = Watchdog(Readings(a=reading()), os.getpid(), 10, [], silent.getsockname())
+        failures = [tick(dog) for _ in range(12)]
+    assert failures == [None] * 11 + [Failure("tritonserver has not answered, and has held up a for 10 s")]
 
 
 @pytest.mark.parametrize(

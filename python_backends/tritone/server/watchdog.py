@@ -16,6 +16,7 @@ from tritone.core.liveness import LivenessMonitor, pid_of
 
 _CHECK_SECONDS, _EXIT_SECONDS = 1, 0.05
 _HANDLER_SECONDS = 5  # for tritonserver to print its backtrace
+_LIVE_SECONDS = 5  # for it to say that it is live
 _PROBE_SHARE = 1 / 4  # of the limit: how long a family is idle before it is probed
 
 
@@ -59,7 +60,10 @@ class Watchdog:
         if hung := [
             name for name, each in readings.items() if self._unchanged(name, each.beats) > self._limit
         ]:
-            return Failure(f"{', '.join(hung)} has hung for {self._limit:g} s", hung)
+            names, lasting = ", ".join(hung), f"for {self._limit:g} s"
+            if self._server_is_silent():  # an instance that calls it, as for a metric, is stuck with it
+                return Failure(f"tritonserver has not answered, and has held up {names} {lasting}")
+            return Failure(f"{names} has hung {lasting}", hung)
         if self._clock % _HANDLER_SECONDS == 0:
             handlers = _fatal_signal_handlers(self._pid)
             if self._unchanged(self._pid, handlers) >= _HANDLER_SECONDS and handlers:
@@ -69,6 +73,15 @@ class Watchdog:
             if self._unanswered(probe, progress) > self._limit:
                 return Failure(f"{probe.model} has not answered for {self._limit:g} s")
         return None
+
+    def _server_is_silent(self) -> bool:
+        with contextlib.closing(http.client.HTTPConnection(*self._http, timeout=_LIVE_SECONDS)) as connection:
+            try:
+                connection.request("GET", "/v2/health/live")
+                connection.getresponse()
+            except (OSError, http.client.HTTPException) as error:
+                return isinstance(error, TimeoutError)
+        return False
 
     def _unanswered(self, probe: Probe, progress: int) -> float:
         """How long the probe has waited with no work done. An error is an answer too."""
