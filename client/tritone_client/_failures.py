@@ -32,6 +32,7 @@ _LABELS = {
 }
 _ORIGIN = re.compile(r"^(in ensemble '[^']*', |\[request id: [^]]*\] )+")  # which Triton may put first
 _DEAD_PROCESS = re.compile(r"(Failed to process the request.*)?Stub process .*is not healthy")
+_FAILED_WRITE = "Internal error from Core"  # asyncio gRPC's status if a stream ends in the middle of a write
 
 
 def of_message(
@@ -48,6 +49,8 @@ def translated() -> Iterator[None]:
     try:
         yield
     except grpc.RpcError as error:
+        if error.details() == _FAILED_WRITE:
+            raise errors.Unavailable("the stream was broken off while a request was being sent") from None
         raise of_message(error.details() or "", _STATUSES.get(error.code(), errors.TritoneError)) from None
 
 
