@@ -192,7 +192,7 @@ def test_models_unload_and_load_under_traffic(tmp_path, model_folder):
         for caller in running:
             caller.result()
         print(answered, refused)
-        assert {kind for _, kind in refused} <= {"Unavailable", "NotFound"}
+        assert {kind for _, kind in refused} <= {"Unavailable", "ModelMissing"}
         assert snr(client.speak(TEXT, model="xtts_ensemble", **SAME).samples, expected) > 60
 
 
