@@ -52,7 +52,10 @@ def test_a_rollout_needs_no_spare_gpu_and_no_pod_serves_before_its_key_exists():
 
 @pytest.mark.parametrize(("profile", "name"), [("gpu", "tritone"), ("cpu", "tritone-cpu")])
 def test_each_compose_profile_has_one_server_that_prometheus_can_find(profile, name):
-    command = [tool("docker-compose"), f"--profile={profile}", "--profile=monitoring", "config"]
+    program = tool("docker-compose")
+    if subprocess.check_output([program, "version", "--short"]).startswith(b"1."):
+        pytest.skip("the file needs Compose 2 or later")
+    command = [program, f"--profile={profile}", "--profile=monitoring", "config"]
     services = yaml.safe_load(subprocess.check_output(command, cwd=ROOT))["services"]
     assert services.keys() == {name, "prometheus", "grafana"}
     assert ("deploy" in services[name]) == (profile == "gpu")
