@@ -165,7 +165,8 @@ def test_word_times_follow_speed_and_pauses_and_a_stream_has_the_same(speaker, s
         expected = (edges(usual.words[part]) - then.start) / speed + now.start
         assert edges(whole.words[part]) == pytest.approx(expected, abs=0.015)
     chunks = list(speaker.stream(text, speed=speed, **TIMED))
-    assert words_of(chunks) == whole.words and sum(bool(chunk.words) for chunk in chunks) > 2
+    assert words_of(chunks) == whole.words
+    assert sum(bool(chunk.words) for chunk in chunks) >= 2  # any more depends on the engine's pace
     assert snr(np.concatenate([chunk.samples for chunk in chunks]), whole.samples) > 60
 
 
