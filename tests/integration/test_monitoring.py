@@ -90,6 +90,15 @@ def generate(cluster, model, body, trace=None):
     return cluster.web.post(url, json=body, headers=trace.headers if trace else {})
 
 
+def speak_live(cluster, trace):
+    with connect(cluster.gateway.socket_url, proxy=None, additional_headers=trace.headers) as socket:
+        socket.send(json.dumps({"type": "session.config", "language": "en"} | SHORT))
+        for message in ({"type": "input.text", "text": TEXT}, {"type": "input.done"}):
+            socket.send(json.dumps(message))
+        while "session.done" not in str(socket.recv(120)):
+            pass
+
+
 def health(cluster):
     """What the gateway gives as the cause, or "" when it is ready."""
     answer = cluster.web.get(f"{cluster.gateway.url}/health")
@@ -186,18 +195,32 @@ def test_the_gateway_passes_the_trace_on(cluster):
         body = {"input": TEXT, "language": "en", "response_format": "pcm"} | SHORT | more
         answer = cluster.web.post(cluster.gateway.url + SPEECH, json=body, headers=trace.headers)
         assert answer.status_code == status
-    with connect(cluster.gateway.socket_url, proxy=None, additional_headers=live.headers) as socket:
-        socket.send(json.dumps({"type": "session.config", "language": "en"} | SHORT))
-        for message in ({"type": "input.text", "text": TEXT}, {"type": "input.done"}):
-            socket.send(json.dumps(message))
-        while "session.done" not in str(socket.recv(120)):
-            pass
+    speak_live(cluster, live)
     for trace, model in ((streamed, "xtts_stream"), (whole, "xtts"), (live, "xtts_live")):
         request, children = trace.spans(cluster)
         assert (request.attributes["tritone.model"], children.keys()) == (f"team_{model}", SPEECH_SPANS)
     request, children = failed.spans(cluster)
     assert request.failed and request.attributes["tritone.status"] == "not_found"
     assert children["conditioning"][0].attributes == {"tritone.error": "NotFoundError"}
+
+
+def test_a_parameter_names_the_trace_too(cluster):
+    trace = Trace()
+    assert generate(cluster, "xtts", {"text": TEXT, "parameters": trace.headers} | SHORT).status_code == 200
+    assert trace.spans(cluster)[1].keys() == SPEECH_SPANS
+
+
+def test_the_gateway_loses_no_trace(cluster):
+    """Triton drops some of the headers that come over gRPC."""
+    traces = [Trace() for _ in range(60)]
+    for number, trace in enumerate(traces):
+        if number % 3:
+            body = {"input": TEXT, "language": "en", "stream": number % 3 == 1} | SHORT
+            assert cluster.web.post(cluster.gateway.url + SPEECH, json=body, headers=trace.headers).is_success
+        else:
+            speak_live(cluster, trace)
+    for trace in traces:
+        assert trace.spans(cluster)[1].keys() == SPEECH_SPANS
 
 
 def test_an_unloaded_stage_shows_in_health_and_in_the_counts(cluster):

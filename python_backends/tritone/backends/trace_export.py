@@ -4,6 +4,7 @@ Triton's own span ends when `execute` returns, which is before the work begins. 
 to a BLS call after that, since Triton has freed it. So the model exports spans itself.
 """
 
+import contextlib
 import json
 import time
 from typing import Any
@@ -22,14 +23,14 @@ _EXPORT_SECONDS = 3  # so that a collector that is down does not hold up an unlo
 
 
 class RequestTrace:
-    def __init__(
-        self, tracer: trace.Tracer, triton_context: dict[str, str], model: str, start: float
-    ) -> None:
+    def __init__(self, tracer: trace.Tracer, parent: trace.Span, model: str, start: float) -> None:
         self._tracer, self._spans = tracer, 0
         self._epoch = time.time() - time.monotonic()
-        parent = TraceContextTextMapPropagator().extract(triton_context)
         self._root = tracer.start_span(
-            "request", parent, attributes={"tritone.model": model}, start_time=self._nanoseconds(start)
+            "request",
+            trace.set_span_in_context(parent),
+            attributes={"tritone.model": model},
+            start_time=self._nanoseconds(start),
         )
         self._context = trace.set_span_in_context(self._root)
 
@@ -63,9 +64,29 @@ class TraceExporter:
         self._tracer = self._provider.get_tracer("tritone")
 
     def begin(self, request: Any, arrived: float) -> RequestTrace | None:
-        """None if Triton has not sampled the request."""
-        context = request.trace().get_context()
-        return RequestTrace(self._tracer, json.loads(context), self._model, arrived) if context else None
+        """None if the request is not traced."""
+        parent = parent_of(request.trace().get_context(), request.parameters())
+        return RequestTrace(self._tracer, parent, self._model, arrived) if parent else None
 
     def close(self) -> None:
         self._provider.shutdown()
+
+
+def parent_of(triton_context: str | None, parameters: str) -> trace.Span | None:
+    """Triton's span, unless the parameter `traceparent` names another trace. Both arguments are JSON.
+
+    Over gRPC, Triton reads past the end of the header of that name, and so at random finds it invalid.
+    """
+    own, named = _span_in(triton_context or ""), _span_in(parameters)
+    if own and named and own.get_span_context().trace_id == named.get_span_context().trace_id:
+        return own
+    return named or own
+
+
+def _span_in(fields: str) -> trace.Span | None:
+    if "traceparent" in fields:
+        with contextlib.suppress(ValueError):
+            carrier = {name: value for name, value in json.loads(fields).items() if isinstance(value, str)}
+            span = trace.get_current_span(TraceContextTextMapPropagator().extract(carrier))
+            return span if span.get_span_context().is_valid else None
+    return None

@@ -60,4 +60,21 @@ class GatewayClient(AsyncClient):
 
 
 def _with_trace(call: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda request, **options: call(request, metadata=exchange.current.get().trace_headers, **options)
+    """Triton drops some `traceparent` headers, so the requests also have it as a parameter."""
+
+    def traced(sent: Any, **options: Any) -> Any:
+        headers = exchange.current.get().trace_headers
+        parent = dict(headers).get("traceparent")
+        return call(_under(parent, sent) if parent else sent, metadata=headers, **options)
+
+    return traced
+
+
+def _under(parent: str, sent: Any) -> Any:
+    """`sent` is a request, or a stream's requests."""
+    if isinstance(sent, AsyncIterable):
+        return (_under(parent, request) async for request in sent)
+    if isinstance(sent, list):
+        return [_under(parent, request) for request in sent]
+    sent.parameters["traceparent"].string_param = parent
+    return sent
