@@ -37,6 +37,7 @@ def test_every_metric_that_is_drawn_alerted_or_scaled_on_exists(server, web):
     names = set(re.findall(r"tritone_\w+", " ".join([*queries(), RULES.read_text()])))
     assert {"tritone_queue_depth", "tritone_server_reloads"} <= names
     assert web.get("/health").status_code == 200
+    eventually(lambda: 'route="/health"' in web.get("/metrics").text, 10)  # it is counted after its response
     names -= set(re.findall(r"(?m)^\w+", web.get("/metrics").text))
     assert [name for name in names if not metrics(server, name + r"\b")] == []
 
