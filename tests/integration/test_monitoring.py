@@ -16,7 +16,7 @@ from integration.test_cluster import plain_server
 from support import eventually, labelled, paused
 from support.bart import article
 from support.collector import collector
-from support.gateway import SPEECH, gateway_to
+from support.gateway import SPEECH, gateway_to, tell
 from tritone.cli import main
 from tritone.core.liveness import pid_of
 from tritone_client import Client, Unavailable
@@ -92,9 +92,9 @@ def generate(cluster, model, body, trace=None):
 
 def speak_live(cluster, trace):
     with connect(cluster.gateway.socket_url, proxy=None, additional_headers=trace.headers) as socket:
-        socket.send(json.dumps({"type": "session.config", "language": "en"} | SHORT))
-        for message in ({"type": "input.text", "text": TEXT}, {"type": "input.done"}):
-            socket.send(json.dumps(message))
+        tell(socket, "session.config", language="en", **SHORT)
+        tell(socket, "input.text", text=TEXT)
+        tell(socket, "input.done")
         while "session.done" not in str(socket.recv(120)):
             pass
 

@@ -184,7 +184,7 @@ class ConcurrentModel(Model):
             request.refusal = error
         request.counted = self.counts(request)
         if self._traces and request.counted:
-            request.trace = self._traces.begin(raw, request.arrived)
+            request.trace = self._traces.begin(raw, request.parameters, request.arrived)
         return request
 
     def _begin(self, request: Request) -> None:

@@ -63,9 +63,9 @@ class TraceExporter:
         self._provider.add_span_processor(BatchSpanProcessor(exporter))
         self._tracer = self._provider.get_tracer("tritone")
 
-    def begin(self, request: Any, arrived: float) -> RequestTrace | None:
+    def begin(self, request: Any, parameters: str, arrived: float) -> RequestTrace | None:
         """None if the request is not traced."""
-        parent = parent_of(request.trace().get_context(), request.parameters())
+        parent = parent_of(request.trace().get_context(), parameters)
         return RequestTrace(self._tracer, parent, self._model, arrived) if parent else None
 
     def close(self) -> None:

@@ -63,9 +63,10 @@ def _with_trace(call: Callable[..., Any]) -> Callable[..., Any]:
     """Triton drops some `traceparent` headers, so the requests also have it as a parameter."""
 
     def traced(sent: Any, **options: Any) -> Any:
-        headers = exchange.current.get().trace_headers
-        parent = dict(headers).get("traceparent")
-        return call(_under(parent, sent) if parent else sent, metadata=headers, **options)
+        caller = exchange.current.get()
+        if parent := caller.traceparent:
+            sent = _under(parent, sent)
+        return call(sent, metadata=caller.trace_headers, **options)
 
     return traced
 

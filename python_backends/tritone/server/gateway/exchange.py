@@ -31,8 +31,12 @@ class Exchange:
         self.characters, self.audio_seconds = 0, 0.0
 
     @property
+    def traceparent(self) -> str | None:
+        return dict(self.trace_headers).get("traceparent")
+
+    @property
     def trace_id(self) -> str | None:
-        parent = dict(self.trace_headers).get("traceparent")
+        parent = self.traceparent
         return parent and parent.split("-")[1]
 
     def add_usage(self, characters: int, audio_seconds: float) -> None:
